@@ -1,0 +1,41 @@
+# `make help` lists the targets.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+CLANG ?= clang
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
+JOBS := $(shell nproc)
+SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+include mk/build.mk
+include mk/check.mk
+
+.PHONY: all run install uninstall clean help
+
+all: ## Build build/flamewell
+	@deploy/install-deps --check build
+	@$(SUBMAKE) $(BUILD)/flamewell
+
+run: ## Install what is missing, build, profile this machine and serve the page (ARGS=...)
+	@[ "$$(id -u)" = 0 ] || { echo "Profiling the machine needs root. Type: sudo make run" >&2; exit 1; }
+	@deploy/install-deps build
+	@scripts/as-caller $(SUBMAKE) $(BUILD)/flamewell
+	exec $(BUILD)/flamewell serve $(ARGS)
+
+install: all ## Copy the binary and its licences under PREFIX (default /usr/local)
+	install -D -m 755 $(BUILD)/flamewell $(DESTDIR)$(PREFIX)/bin/flamewell
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/flamewell README.md LICENSE NOTICE LICENSES/*
+
+uninstall: ## Remove what `make install` copied
+	rm -rf $(DESTDIR)$(PREFIX)/bin/flamewell $(DESTDIR)$(PREFIX)/share/doc/flamewell
+
+clean: ## Remove everything that was built
+	rm -rf $(BUILD)
+
+help: ## List the targets
+	@grep -h -E '^[a-z%-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 16

@@ -1,0 +1,59 @@
+# How the binary is built. SANITIZE=1 builds with ASan and UBSan; give it a BUILD of its own.
+
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+INCLUDES := -std=gnu11 -D_GNU_SOURCE -Isrc -I. -isystem $(BUILD)/gen
+LIBS := -lbpf -ldw -lelf -lsqlite3 -lzstd -lmicrohttpd -lpcre2-8 -lcap -lseccomp -liberty \
+	-llzma -lz -lm -pthread
+
+ifdef SANITIZE
+CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+else
+HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+endif
+COMPILE = $(CC) $(INCLUDES) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LINK = $(CC) $(CFLAGS) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
+
+SOURCES := $(sort $(shell find src -name '*.c'))
+LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/main.c,$(SOURCES)))
+LIBRARY := $(BUILD)/libflamewell.a
+WEB_FILES := $(sort $(shell find web -type f \( -name '*.html' -o -name '*.js' -o -name '*.css' \
+	-o -name '*.svg' \)))
+SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
+
+# The programs declare the few kernel structs that they read, so no BTF is needed to build.
+BPF_FLAGS := -target bpf -std=gnu11 -O2 -g -D__TARGET_ARCH_x86 -I. \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+
+$(BUILD)/flamewell: $(BUILD)/src/main.o $(LIBRARY)
+	@echo "  LINK  $@"
+	@$(LINK) -o $@ $^ $(LIBS)
+
+$(LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/gen/web_files.o
+	@rm -f $@
+	@$(AR) rcsT $@ $^
+
+$(BUILD)/%.o: %.c
+	@echo "  CC    $<"
+	@mkdir -p $(@D)
+	@$(COMPILE) -c -o $@ $<
+
+$(patsubst %.c,$(BUILD)/%.o,$(shell grep -l '\.skel\.h' $(SOURCES))): $(SKELETONS)
+
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
+	@echo "  BPF   $<"
+	@mkdir -p $(@D)
+	@$(CLANG) $(BPF_FLAGS) -Wall -Wextra -Werror -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.full $<
+	@$(BPFTOOL) gen object $@ $@.full
+
+$(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	@mkdir -p $(@D)
+	@$(BPFTOOL) gen skeleton $< name $*_bpf > $@
+
+$(BUILD)/gen/web_files.c: scripts/embed-files $(WEB_FILES)
+	@mkdir -p $(@D)
+	@scripts/embed-files web $(WEB_FILES) > $@
+
+$(BUILD)/gen/web_files.o: $(BUILD)/gen/web_files.c $(WEB_FILES)
+	@$(COMPILE) -c -o $@ $<
+
+-include $(shell find $(wildcard $(BUILD)/src $(BUILD)/bpf $(BUILD)/tests) /dev/null -name '*.d')

@@ -1,0 +1,71 @@
+# Tests, linters and benchmarks.
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
+BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*_bench.c))
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_SECONDS ?= 60
+
+C_FILES = $(shell find src bpf tests -name '*.[ch]' -o -name '*.cc')
+SHELL_FILES = $(shell grep -r -l -E '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci deploy scripts tests)
+
+.PHONY: test test-quick test-programs fuzz fuzzers bench lint format
+
+$(BUILD)/tests/%.o: WARNINGS := -Wall
+
+$(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_SUPPORT) $(LIBRARY)
+	@$(LINK) -o $@ $^ $(LIBS) -lcmocka
+
+$(BUILD)/tests/bench/%_bench: $(BUILD)/tests/bench/%_bench.o $(LIBRARY)
+	@$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(LIBRARY)
+	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+test-programs: $(BUILD)/flamewell $(UNIT_TESTS)
+fuzzers: $(FUZZERS)
+
+test: ## Install what is missing and run the tests, plain and under the sanitizers
+	@deploy/install-deps build test
+	@scripts/as-caller $(SUBMAKE) test-programs
+	@scripts/as-caller $(SUBMAKE) test-programs SANITIZE=1 BUILD=$(BUILD)/sanitize
+	@BUILD=$(BUILD) node tests/run.js
+
+test-quick: ## Run the tests that fit in a minute
+	@deploy/install-deps build test
+	@scripts/as-caller $(SUBMAKE) test-programs
+	@BUILD=$(BUILD) node tests/run.js --quick
+
+fuzz: ## Fuzz each parser for FUZZ_SECONDS (default 60; ONLY=name picks some)
+	@deploy/install-deps build test
+	@scripts/as-caller $(SUBMAKE) $(BUILD)/flamewell
+	@scripts/as-caller $(SUBMAKE) fuzzers CC=$(CLANG) BUILD=$(BUILD)/fuzz HARDENING= \
+		CFLAGS='-O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
+	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(ONLY)
+
+bench: ## Measure cost beside peer tools (ONLY=name picks some of tests/bench/*.bench.js)
+	@deploy/install-deps build test bench
+	@scripts/as-caller $(SUBMAKE) $(BUILD)/flamewell $(BENCH_PROGRAMS)
+	@BUILD=$(BUILD) node tests/bench/run.js $(ONLY)
+
+TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(SOURCES) $(wildcard bpf/*.bpf.c \
+	tests/unit/*.c tests/fuzz/*.c tests/bench/*_bench.c))
+
+$(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard src/*/*.h src/*/*/*.h bpf/*.h) $(SKELETONS)
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(INCLUDES)) > $@ 2>&1 || \
+		{ cat $@; exit 1; }
+
+lint: ## Check layout, includes, types and likely bugs in all code
+	@deploy/install-deps build lint
+	scripts/check-includes
+	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	@echo shellcheck; shellcheck $(SHELL_FILES)
+	node_modules/.bin/eslint .
+	node_modules/.bin/tsc -p web
+	@echo clang-tidy; $(SUBMAKE) -s -k $(TIDY_STAMPS)
+
+format: ## Lay out the C and JavaScript files
+	@deploy/install-deps lint
+	@clang-format -i $(C_FILES)
+	@node_modules/.bin/eslint --fix .

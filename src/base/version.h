@@ -1,0 +1,3 @@
+#pragma once
+
+#define FLAMEWELL_VERSION "0.1.0"

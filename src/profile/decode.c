@@ -1,0 +1,401 @@
+#include "profile/codec.h"
+
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#include "base/cursor.h"
+
+struct decoder {
+	struct batch *batch;
+	struct cursor in; /* the current section; it fails on any damage */
+};
+
+static uint64_t get(struct decoder *d)
+{
+	return cursor_varint(&d->in);
+}
+
+static int64_t get_signed(struct decoder *d)
+{
+	return cursor_zigzag(&d->in);
+}
+
+static uint64_t get_sum(struct decoder *d, uint64_t base)
+{
+	return base + (uint64_t)get_signed(d);
+}
+
+static void require(struct decoder *d, bool condition)
+{
+	if (!condition)
+		cursor_fail(&d->in);
+}
+
+static uint32_t get_below(struct decoder *d, uint64_t limit)
+{
+	uint64_t number = get(d);
+
+	require(d, number < limit);
+	return d->in.failed ? 0 : number;
+}
+
+static uint32_t get_u32(struct decoder *d)
+{
+	return get_below(d, 1ULL << 32);
+}
+
+/* Each item takes at least `item_bytes`, which bounds what a count can make us allocate. */
+static size_t get_count(struct decoder *d, size_t item_bytes)
+{
+	return get_below(d, cursor_left(&d->in) / item_bytes + 1);
+}
+
+static uint32_t get_string(struct decoder *d)
+{
+	return get_below(d, interner_count(&d->batch->strings));
+}
+
+static uint32_t get_labels(struct decoder *d)
+{
+	uint32_t id = get_string(d);
+
+	require(d, labels_valid(batch_get_labels(d->batch, id)));
+	return id;
+}
+
+static uint32_t get_thread(struct decoder *d)
+{
+	return get_below(d, interner_count(&d->batch->threads));
+}
+
+/* Reads a count and gives `array` that many zeroed items. */
+#define GET_ARRAY(d, array, item_bytes)                                                            \
+	do {                                                                                       \
+		size_t count_ = get_count(d, item_bytes);                                          \
+		(array).items = calloc(count_ + 1, sizeof(*(array).items));                        \
+		(array).count = (array).capacity = (array).items ? count_ : 0;                     \
+		(d)->batch->failed |= !(array).items;                                              \
+		require(d, (array).items);                                                         \
+	} while (0)
+
+/* Ids are positions, so an entry that interns to an earlier id is damage. */
+static void get_interned(struct decoder *d, struct interner *strings)
+{
+	size_t count = get_count(d, 2);
+	struct cursor sizes = d->in;
+
+	for (size_t i = 0; i < count; i++)
+		(void)get(d);
+	for (size_t id = 1; id <= count && !d->in.failed; id++) {
+		uint64_t size = cursor_varint(&sizes);
+		const uint8_t *bytes = cursor_take(&d->in, size);
+
+		require(d, bytes && interner_add(strings, bytes, size) == id);
+	}
+}
+
+static void read_strings(struct decoder *d)
+{
+	get_interned(d, &d->batch->strings);
+}
+
+static void read_header(struct decoder *d)
+{
+	struct batch *batch = d->batch;
+	const uint8_t *run = cursor_take(&d->in, RUN_ID_SIZE);
+
+	if (run)
+		memcpy(batch->run, run, RUN_ID_SIZE);
+	batch->sequence = get(d);
+	batch->start = get_signed(d);
+	batch->end = (int64_t)get_sum(d, batch->start);
+	require(d, batch->start >= 0 && batch->end >= batch->start);
+	batch->origin = get_below(d, ORIGIN_COUNT);
+	batch->host = get_string(d);
+	batch->default_type = get_string(d);
+}
+
+static void read_frames(struct decoder *d)
+{
+	struct frame_table *table = &d->batch->frames;
+	size_t count;
+
+	get_interned(d, &table->strings);
+	count = get_count(d, 5);
+	for (size_t id = 1; id <= count && !d->in.failed; id++) {
+		size_t strings = interner_count(&table->strings);
+		struct frame frame;
+
+		frame.name = interner_text(&table->strings, get_below(d, strings));
+		frame.image = interner_text(&table->strings, get_below(d, strings));
+		frame.file = interner_text(&table->strings, get_below(d, strings));
+		frame.line = get_u32(d);
+		frame.kind = get_below(d, 256); /* a newer writer may know more kinds */
+		require(d, frame_table_add(table, &frame) == id);
+	}
+}
+
+static void read_frame_refs(struct decoder *d)
+{
+	struct batch *batch = d->batch;
+	size_t count = get_count(d, 1);
+
+	require(d, frame_table_count(&batch->frames) == 1);
+	for (uint64_t id = 0, ref = 0; id <= count && !batch->failed; id++) {
+		ref += id ? get(d) : 0;
+		batch->failed = ARRAY_PUSH(batch->frame_refs, ref) < 0;
+	}
+}
+
+static void read_tree(struct decoder *d)
+{
+	struct tree *tree = &d->batch->tree;
+	size_t frames = MAX(frame_table_count(&d->batch->frames), d->batch->frame_refs.count);
+
+	GET_ARRAY(d, tree->nodes, 2);
+	for (size_t at = 0; at < tree->nodes.count; at++) {
+		uint32_t parent = at;
+		uint64_t climb = get(d);
+
+		for (; climb && parent; climb--)
+			parent = tree_get(tree, parent).parent;
+		require(d, climb == 0);
+		tree->nodes.items[at].parent = parent;
+	}
+	ARRAY_FOREACH(node, tree->nodes) {
+		node->frame = get_below(d, frames);
+		require(d, node->frame != 0);
+	}
+}
+
+static void read_threads(struct decoder *d)
+{
+	size_t count = get_count(d, 3);
+	struct thread thread = {0};
+
+	for (size_t id = 1; id <= count && !d->in.failed; id++) {
+		thread.pid = get_sum(d, thread.pid);
+		thread.tid = get_sum(d, thread.pid);
+		thread.name = get_string(d);
+		require(d, interner_add(&d->batch->threads, &thread, sizeof(thread)) == id);
+	}
+}
+
+static void read_lines(struct decoder *d)
+{
+	size_t count = get_count(d, 4);
+
+	for (size_t id = 1; id <= count && !d->in.failed; id++) {
+		AUTO(array_release) ARRAY(struct source_line) lines = {0};
+
+		GET_ARRAY(d, lines, 3);
+		ARRAY_FOREACH(line, lines) {
+			line->depth = get_u32(d);
+			line->file = get_string(d);
+			line->line = get_u32(d);
+		}
+		require(d, batch_lines(d->batch, lines.items, lines.count) == id);
+	}
+}
+
+static void read_samples(struct decoder *d, struct series *series)
+{
+	size_t nodes = tree_count(&d->batch->tree);
+	struct sample previous = {0};
+
+	GET_ARRAY(d, series->samples, 6);
+	ARRAY_FOREACH(sample, series->samples)
+		sample->stack = previous.stack += get_below(d, nodes - previous.stack);
+	ARRAY_FOREACH(sample, series->samples) {
+		sample->slot = get_u32(d) + (sample->stack == previous.stack ? previous.slot : 0);
+		previous = *sample;
+	}
+	ARRAY_FOREACH(sample, series->samples)
+		sample->thread = get_thread(d);
+	ARRAY_FOREACH(sample, series->samples)
+		sample->lines = get_below(d, interner_count(&d->batch->lines));
+	ARRAY_FOREACH(sample, series->samples)
+		sample->count = get(d);
+	ARRAY_FOREACH(sample, series->samples)
+		sample->value = (int64_t)get_sum(d, sample->count * series->key.period);
+}
+
+static void read_series(struct decoder *d)
+{
+	GET_ARRAY(d, d->batch->series, 7);
+	ARRAY_FOREACH(series, d->batch->series) {
+		series->key.type = get_string(d);
+		series->key.unit = get_string(d);
+		series->key.labels = get_labels(d);
+		series->key.scale = get_below(d, BATCH_MAX_SCALE + 1);
+		series->key.flags = get_below(d, 1 << 16);
+		series->key.period = get_signed(d);
+		read_samples(d, series);
+	}
+}
+
+static void read_kept_spans(struct decoder *d, struct span_group *group)
+{
+	struct span previous = {.start = d->batch->start};
+
+	GET_ARRAY(d, group->kept, 10);
+	ARRAY_FOREACH(span, group->kept) {
+		span->start = (int64_t)get_sum(d, previous.start);
+		span->duration = get_signed(d);
+		span->self = (int64_t)get_sum(d, span->duration);
+		span->wait = get_signed(d);
+		span->bytes = get_signed(d);
+		span->id = get_sum(d, previous.id);
+		span->parent = get_sum(d, previous.parent);
+		span->cause = get_sum(d, previous.cause);
+		span->stack = get_below(d, tree_count(&d->batch->tree));
+		span->track = get_string(d);
+		require(d, span->start >= 0 && span->wait >= 0 && span->duration >= 0 &&
+		                   span->duration <= INT64_MAX - span->start);
+		previous = *span;
+	}
+}
+
+static void read_spans(struct decoder *d)
+{
+	GET_ARRAY(d, d->batch->span_groups, 14);
+	ARRAY_FOREACH(group, d->batch->span_groups) {
+		int64_t *sums[] = {&group->total, &group->self, &group->wait,
+		                   &group->bytes, &group->min,  &group->max};
+
+		group->key.domain = get_string(d);
+		group->key.name = get_string(d);
+		group->key.labels = get_labels(d);
+		group->key.thread = get_thread(d);
+		group->key.estimated = get_below(d, 2);
+		group->calls = get(d);
+		for (size_t i = 0; i < COUNT_OF(sums); i++)
+			*sums[i] = get_signed(d);
+		GET_ARRAY(d, group->dropped, 2);
+		ARRAY_FOREACH(bucket, group->dropped) {
+			bucket->bucket = get_below(d, SPAN_BUCKET_COUNT);
+			bucket->count = get(d);
+		}
+		read_kept_spans(d, group);
+	}
+}
+
+static void read_counters(struct decoder *d)
+{
+	GET_ARRAY(d, d->batch->counters, 5);
+	ARRAY_FOREACH(counter, d->batch->counters) {
+		struct counter_point previous = {.time = d->batch->start};
+
+		counter->key.name = get_string(d);
+		counter->key.unit = get_string(d);
+		counter->key.labels = get_labels(d);
+		counter->key.scale = get_below(d, BATCH_MAX_SCALE + 1);
+		GET_ARRAY(d, counter->points, 2);
+		ARRAY_FOREACH(point, counter->points) {
+			point->time = (int64_t)get_sum(d, previous.time);
+			point->value = (int64_t)get_sum(d, previous.value);
+			previous = *point;
+		}
+	}
+}
+
+static void read_builds(struct decoder *d)
+{
+	GET_ARRAY(d, d->batch->builds, 2);
+	ARRAY_FOREACH(build, d->batch->builds) {
+		build->image = get_string(d);
+		build->id = get_string(d);
+	}
+}
+
+static void read_notes(struct decoder *d)
+{
+	GET_ARRAY(d, d->batch->notes, 6);
+	ARRAY_FOREACH(note, d->batch->notes) {
+		note->key.topic = get_string(d);
+		note->key.labels = get_labels(d);
+		note->key.code = get_string(d);
+		note->key.message = get_string(d);
+		note->key.is_loss = get_below(d, 2);
+		note->count = get(d);
+	}
+}
+
+static void (*const readers[])(struct decoder *d) = {
+	[SECTION_STRINGS] = read_strings, [SECTION_HEADER] = read_header,
+	[SECTION_FRAMES] = read_frames,   [SECTION_FRAME_REFS] = read_frame_refs,
+	[SECTION_TREE] = read_tree,       [SECTION_THREADS] = read_threads,
+	[SECTION_LINES] = read_lines,     [SECTION_SERIES] = read_series,
+	[SECTION_SPANS] = read_spans,     [SECTION_COUNTERS] = read_counters,
+	[SECTION_BUILDS] = read_builds,   [SECTION_NOTES] = read_notes,
+};
+
+static int damaged(struct error *err, const char *where)
+{
+	return error_set(err, -EBADMSG, "the batch is damaged: %s", where);
+}
+
+static int too_new(struct error *err)
+{
+	return error_set(err, -EPROTONOSUPPORT,
+	                 "the batch was written by a newer flamewell: upgrade this one");
+}
+
+int batch_decode_sections(const void *bytes, size_t size, struct batch **ret, struct error *err)
+{
+	AUTO(batch_freep) struct batch *batch = batch_new();
+	struct cursor body = cursor_over(bytes, size);
+	bool has_header = false;
+
+	if (!batch)
+		return error_nomem(err);
+	for (uint64_t previous = 0; cursor_left(&body);) {
+		uint64_t tag = cursor_varint(&body);
+		struct decoder d = {batch, cursor_slice(&body, cursor_varint(&body))};
+
+		if (body.failed || tag <= previous)
+			return damaged(err, "its sections are cut or out of order");
+		previous = tag;
+		has_header |= tag == SECTION_HEADER;
+		if (tag < COUNT_OF(readers) && readers[tag])
+			readers[tag](&d);
+		else if (tag % 2 == 0)
+			return too_new(err);
+		if (batch_failed(batch))
+			return error_nomem(err);
+		if (d.in.failed)
+			return error_set(err, -EBADMSG, "the batch is damaged in section %d",
+			                 (int)tag);
+	}
+	if (!has_header)
+		return damaged(err, "it has no header");
+	*ret = TAKE_PTR(batch);
+	return 0;
+}
+
+int batch_decode(const void *bytes, size_t size, struct batch **ret, struct error *err)
+{
+	struct cursor in = cursor_over(bytes, size);
+	const uint8_t *magic = cursor_take(&in, strlen(BATCH_MAGIC));
+	uint64_t version = cursor_varint(&in);
+	AUTO_FREE void *body = NULL;
+	unsigned long long expected;
+	size_t expanded;
+
+	if (!magic || memcmp(magic, BATCH_MAGIC, strlen(BATCH_MAGIC)) != 0 || version == 0)
+		return damaged(err, "it does not start as a batch does");
+	if (version > BATCH_FORMAT_VERSION)
+		return too_new(err);
+	expected = ZSTD_getFrameContentSize(in.at, cursor_left(&in));
+	if (expected > BATCH_MAX_BYTES)
+		return damaged(err, "its size is unreadable or beyond 1 GiB");
+	body = malloc(expected + 1);
+	if (!body)
+		return error_nomem(err);
+	expanded = ZSTD_decompress(body, expected, in.at, cursor_left(&in));
+	if (ZSTD_getErrorCode(expanded) == ZSTD_error_memory_allocation)
+		return error_nomem(err);
+	if (ZSTD_isError(expanded))
+		return damaged(err, ZSTD_getErrorName(expanded));
+	return batch_decode_sections(body, expanded, ret, err);
+}

@@ -1,0 +1,88 @@
+#include "profile/span.h"
+
+#include <string.h>
+
+#include "base/macros.h"
+#include "base/saturating.h"
+
+uint32_t span_bucket_of(int64_t duration)
+{
+	int shift;
+
+	if (duration < 64)
+		return MAX(duration, 0);
+	shift = 58 - __builtin_clzll(duration);
+	return shift * 32 + (duration >> shift);
+}
+
+int64_t span_bucket_middle(uint32_t bucket)
+{
+	int shift = (int)bucket / 32 - 1;
+
+	if (bucket < 64)
+		return bucket;
+	return ((int64_t)(bucket % 32 + 32) << shift) + (1LL << (shift - 1));
+}
+
+static int count_dropped(struct span_group *group, int64_t duration)
+{
+	uint32_t bucket = span_bucket_of(duration);
+	size_t low = 0, high = group->dropped.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (group->dropped.items[middle].bucket < bucket)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == group->dropped.count || group->dropped.items[low].bucket != bucket) {
+		if (ARRAY_RESERVE(group->dropped, group->dropped.count + 1) < 0)
+			return -ENOMEM;
+		memmove(&group->dropped.items[low + 1], &group->dropped.items[low],
+		        (group->dropped.count++ - low) * sizeof(struct span_bucket));
+		group->dropped.items[low] = (struct span_bucket){.bucket = bucket};
+	}
+	group->dropped.items[low].count++;
+	return 0;
+}
+
+int span_group_add(struct span_group *group, const struct span *span)
+{
+	group->min = group->calls ? MIN(group->min, span->duration) : span->duration;
+	group->max = MAX(group->max, span->duration);
+	group->calls++;
+	group->total = saturating_add(group->total, span->duration);
+	group->self = saturating_add(group->self, span->self);
+	group->wait = saturating_add(group->wait, span->wait);
+	group->bytes = saturating_add(group->bytes, span->bytes);
+	if (group->dropped.count && span->duration <= group->keep_above)
+		return count_dropped(group, span->duration);
+	return ARRAY_PUSH(group->kept, *span) < 0 ? -ENOMEM : 1;
+}
+
+static int longest_first(const void *a, const void *b)
+{
+	const struct span *x = a, *y = b;
+
+	return COMPARE(y->duration, x->duration) ?: COMPARE(x->start, y->start);
+}
+
+int span_group_trim(struct span_group *group, size_t limit)
+{
+	if (group->kept.count <= limit)
+		return 0;
+	ARRAY_SORT(group->kept, longest_first);
+	group->keep_above = group->kept.items[limit - 1].duration;
+	for (; group->kept.count > limit; group->kept.count--)
+		if (count_dropped(group, ARRAY_LAST(group->kept).duration) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+void span_group_release(struct span_group *group)
+{
+	ARRAY_FREE(group->kept);
+	ARRAY_FREE(group->dropped);
+}

@@ -1,0 +1,37 @@
+/*
+ * The shape of a call tree: a stack is the id of its leaf node. Node 0 is the root, the empty
+ * stack, and a parent's id is always below its children's, so one pass in either direction visits
+ * a tree in order. Weights are kept beside it. A zeroed tree holds just the root.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/array.h"
+#include "base/map.h"
+
+struct tree_node {
+	uint32_t parent, frame;
+};
+
+struct tree {
+	ARRAY(struct tree_node) nodes; /* by id, less one */
+	struct map children;           /* covers the first `indexed` nodes; filled on demand */
+	size_t indexed;
+	bool failed;
+};
+
+/* Finds or adds a child. Out of memory, it sets `failed` and yields the root. */
+uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t frame);
+void tree_release(struct tree *tree);
+
+/* Includes the root. */
+static inline size_t tree_count(const struct tree *tree)
+{
+	return tree->nodes.count + 1;
+}
+
+static inline struct tree_node tree_get(const struct tree *tree, uint32_t node)
+{
+	return node ? tree->nodes.items[node - 1] : (struct tree_node){0};
+}
