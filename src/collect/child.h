@@ -1,0 +1,32 @@
+/*
+ * The collector as a process of its own, for `serve`: it keeps the few capabilities that it needs
+ * and passes batches up a socket. It ignores SIGINT and SIGTERM, and ends when its parent does.
+ */
+#pragma once
+
+#include "collect/options.h"
+
+struct collector_child {
+	pid_t pid;
+	int fd;                       /* readable when collector_child_receive() has work */
+	struct collect_status status; /* as of the last message */
+};
+
+/*
+ * Forks, and returns once sampling runs, or with the reason why it cannot. Call it before starting
+ * a thread or opening SQLite. The child closes the descriptors that it inherits.
+ */
+int collector_child_start(const struct collect_options *options, struct collector_child *child,
+                          struct error *err);
+
+/*
+ * Reads one message. Returns 1 with a batch in `*ret`, or NULL there if only the status changed;
+ * 0 when the collector has finished (it was stopped, or its --pid ended); or an error if it died.
+ */
+int collector_child_receive(struct collector_child *child, struct batch **ret, struct error *err);
+
+/* Asks it to send the open window and finish. Go on receiving until that returns 0. */
+void collector_child_stop(struct collector_child *child);
+
+/* Ends the process if it still runs, and reaps it. Safe with a pid of 0. */
+void collector_child_release(struct collector_child *child);
