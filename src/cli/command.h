@@ -1,0 +1,29 @@
+/* To add a command: define it in a file of its own, declare it here and list it in command.c. */
+#pragma once
+
+#include "cli/options.h"
+
+#define EXIT_USAGE 2
+#define COMMAND_MAX_TABLES 8
+
+struct command {
+	const char *name;
+	const char *summary;  /* one line, for the list of commands */
+	const char *usage;    /* what follows "[FLAGS]" in the usage line, or NULL */
+	const char *examples; /* lines for --help, each ending in a newline; or NULL */
+	const struct flag *flags[COMMAND_MAX_TABLES];
+	size_t min_operands, max_operands;
+	bool runs_job; /* takes "-- CMD..." */
+	/* Returns an exit status, or a negative errno: -EINVAL exits with 2, the others with 1. */
+	int (*run)(const struct arguments *args, struct error *err);
+};
+
+extern const struct command diff_command;
+extern const struct command export_command;
+extern const struct command import_command;
+extern const struct command report_command;
+extern const struct command serve_command;
+extern const struct command snapshot_command;
+
+/* Runs the command that `argv` names, prints any error, and returns the exit status. */
+int command_main(char **argv);

@@ -1,0 +1,135 @@
+/*
+ * Where batches are kept. Callers see decoded data only, so that another engine can stand behind
+ * these calls. A handle serves one thread at a time; any number of handles, in any number of
+ * processes, may read and write one store at once. After store_open() no file is opened again, so
+ * a handle outlives the privileges that it was opened with.
+ */
+#pragma once
+
+#include "profile/batch.h"
+
+struct store;
+
+enum store_access {
+	STORE_READ,  /* needs only permission to read, and creates nothing */
+	STORE_WRITE, /* creates or upgrades the store as needed */
+};
+
+int store_open(const char *path, enum store_access access, struct store **ret, struct error *err);
+void store_close(struct store *store);
+DEFINE_CLEANUP(struct store *, store_close)
+
+/* Writing */
+
+enum save_mode {
+	SAVE_NEW,
+	SAVE_APPEND,
+	SAVE_REPLACE,
+};
+
+/* The snapshot that a run is to be saved as; none if `name` is NULL. */
+struct save {
+	const char *name;
+	enum save_mode mode;
+};
+
+/* A recording or an import. */
+struct run {
+	uint8_t id[RUN_ID_SIZE];
+	enum batch_origin origin;
+	int64_t start, end; /* widened to cover its batches */
+	bool whole_job;     /* it saw a job from start to end, so diffs compare time per run */
+	struct save save;
+};
+
+/* -EINVAL for a name that is not allowed, -EEXIST for one that is taken. */
+int store_check_save(struct store *store, const struct save *save, struct error *err);
+
+/*
+ * A batch that is already stored changes nothing. Put empty windows too: they tell an idle time
+ * from a time that nobody watched.
+ */
+int store_put(struct store *store, const struct batch *batch, struct error *err);
+
+/*
+ * Puts `count` more batches (which may be none), makes the run @last and saves its snapshot: all
+ * of that, or nothing. If another run took the name meanwhile (-EEXIST), call it again without.
+ */
+int store_finish_run(struct store *store, const struct run *run, struct batch *const *batches,
+                     size_t count, struct error *err);
+
+/* The data stays; only the name and its pins go. */
+int store_delete_snapshot(struct store *store, const char *name, struct error *err);
+
+/* Reading */
+
+struct time_range {
+	int64_t from, to; /* half open */
+};
+
+/* The blocks that overlap `time`; of a snapshot only, if one is named ("last" and "current" too). */
+struct selection {
+	struct time_range time;
+	const char *snapshot;
+};
+
+/* A stored batch, as far as it is known without reading it. */
+struct block {
+	int64_t id, host, run; /* the store's own numbers */
+	struct time_range time;
+	enum batch_origin origin;
+	bool whole_job;
+	bool has_type, has_notes;
+};
+
+struct block_list {
+	ARRAY(struct block) blocks; /* by start */
+};
+
+/* Sets each block's `has_type` by whether it holds a profile of `type`. */
+int store_list_blocks(struct store *store, const struct selection *selection, const char *type,
+                      struct block_list *ret, struct error *err);
+
+/* The batch has `frame_refs` in place of frames. -EBADMSG means that only this block is damaged. */
+int store_read_block(struct store *store, const struct block *block, struct batch **ret,
+                     struct error *err);
+
+/* The strings last until the next call. -EBADMSG if the frame is missing. */
+int store_read_frame(struct store *store, uint64_t ref, struct frame *ret, struct error *err);
+
+struct store_summary {
+	struct time_range time; /* of all data; empty when there is none */
+	bool has_daemon_data;
+};
+
+int store_summarize(struct store *store, struct store_summary *ret, struct error *err);
+
+/* The time that a snapshot spans. -ENOENT, with no message, if there is no such snapshot. */
+int store_find_snapshot(struct store *store, const char *name, struct time_range *ret,
+                        struct error *err);
+
+/* A row of one of the lists below; each sets the fields that it names. */
+struct catalog_entry {
+	const char *name, *unit, *where;
+	struct time_range time;
+	bool is_level, is_default;
+};
+
+/* A zeroed one is empty. */
+struct catalog {
+	ARRAY(struct catalog_entry) entries;
+	struct interner strings;
+};
+
+void catalog_release(struct catalog *catalog);
+
+/* name, unit, is_level, is_default; the type written most recently comes first. */
+int store_list_types(struct store *store, const struct selection *selection, struct catalog *ret,
+                     struct error *err);
+
+/* name: the label keys in use on the days of `time`, or the values of `key` if it is not NULL. */
+int store_list_labels(struct store *store, struct time_range time, const char *key,
+                      struct catalog *ret, struct error *err);
+
+/* name, time, where; oldest first. */
+int store_list_snapshots(struct store *store, struct catalog *ret, struct error *err);
