@@ -1,0 +1,27 @@
+// One test for each case and kernel. KERNELS and CASES, as comma lists, pick others or fewer.
+import assert from 'node:assert/strict';
+import { test } from '../lib/harness.js';
+import { GUEST_NEEDS, loadCases, runCases } from './guest.js';
+
+const list = (text) => text.split(/[, ]+/).filter(Boolean);
+const allCases = await loadCases(list(process.env.CASES ?? ''));
+
+async function collect(kernel, cases) {
+  const outputs = new Map();
+  for await (const output of runCases(kernel, cases)) outputs.set(output.name, output);
+  return outputs;
+}
+
+for (const kernel of list(process.env.KERNELS || '6.1,6.12')) {
+  const cases = allCases.filter((each) => each.kernels?.includes(kernel) ?? true);
+  let outputs;
+  for (const { name, about, check } of cases) {
+    test(`Linux ${kernel}, ${name}: ${about}`, GUEST_NEEDS, async (sandbox, t) => {
+      outputs ??= collect(kernel, cases);
+      const output = (await outputs).get(name);
+      t.diagnostic(`${output.seconds} s on ${output.release}; its files are in ${output.folder}`);
+      if (output.failure) assert.fail(output.failure);
+      await check(output, sandbox);
+    });
+  }
+}
