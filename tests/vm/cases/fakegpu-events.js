@@ -33,11 +33,12 @@ function checkAmdgpu(named, truth) {
     Array(2).fill('from=1, to=2, size=1048576'));
 }
 
-function checkI915(named, truth, waiter) {
+function checkI915(named, card, truth, waiter) {
   const requests = (name, { context }) => named(name).filter(({ text }) => text.includes(`ctx=${context},`));
   const signals = named('dma_fence_signaled').filter(({ text }) => text.includes(`context=${truth.context} `));
   for (const name of ['i915_request_queue', 'i915_request_add', 'i915_request_retire']) {
-    assert.deepEqual(requests(name, truth).map(({ text }) => text.match(/^dev=\d+, engine=0:0, .*seqno=(\d+)/)[1]).sort(), ['1', '2', '3']);
+    assert.deepEqual(requests(name, truth).map(({ text }) => text.match(/^.*seqno=\d+/)[0]).sort(),
+      [1, 2, 3].map((seqno) => `dev=${card}, engine=0:0, ctx=${truth.context}, seqno=${seqno}`));
   }
   assertNear(signals[2].time - requests('i915_request_add', truth)[0].time, 30 * MS, 'three requests in a row');
   assert.ok(requests('i915_request_retire', truth)[0].time > signals[2].time);
@@ -54,6 +55,7 @@ export default {
   icount: true,
   script: `
     plug-gpu xe
+    ls /sys/bus/platform/drivers/i915/*/drm >i915-card
     tracing=/sys/kernel/tracing
     echo mono >$tracing/trace_clock
     echo 'gpu_scheduler:* amdgpu:amdgpu_cs_ioctl amdgpu:amdgpu_sched_run_job amdgpu:amdgpu_bo_move
@@ -69,6 +71,7 @@ export default {
     gpu-work --driver xe --draw 2,6000 >xe.json
     gpu-work --driver i915 --draw 3,10000 >i915.json
     gpu-work --driver i915 --ring 1 --draw 1,8000 --wait i915 >i915-wait.json
+    gpu-work --driver i915 --draw 1,4000 --wait fence >i915-fence-wait.json
     gpu-work --ring 1 --vblanks 4,16667 >/dev/null
     sleep 1
     cat $tracing/trace >trace.txt`,
@@ -84,10 +87,13 @@ export default {
     checkJobs(jobs, output.json('amdgpu.json'), 'gfx_0.0.0', { draw_scene: [3, 10], blur_shadows: [2, 2] });
     checkJobs(jobs, output.json('xe.json'), 'rcs0', { draw_scene: [2, 6] });
     checkAmdgpu(named, output.json('amdgpu.json'));
-    checkI915(named, output.json('i915.json'), output.json('i915-wait.json'));
+    checkI915(named, output.text('i915-card').match(/\d+/)[0], output.json('i915.json'), output.json('i915-wait.json'));
 
+    const waits = (process) => events.filter(({ pid, name }) => pid === process && /_wait_(start|begin|end)$/.test(name));
+    assert.deepEqual(waits(output.json('i915-fence-wait.json').pid).map(({ name }) => name),
+      ['dma_fence_wait_start', 'i915_request_wait_begin', 'i915_request_wait_end', 'dma_fence_wait_end']);
     const { pid, draw_scene: waited } = output.json('fence-wait.json');
-    const [start, end] = events.filter((event) => event.pid === pid && event.name.startsWith('dma_fence_wait_'));
+    const [start, end] = waits(pid);
     assertNear(end.time - start.time, 7 * MS, 'the traced wait for a fence');
     assertNear(waited.blocked_ns, 7 * MS, 'the measured wait for a fence');
 

@@ -18,7 +18,7 @@ struct drm_gpu_scheduler *amdgpu_alloc_ring(struct ring *ring)
 		return NULL;
 	set_member(fake, layout->amdgpu_ring_adev, (uintptr_t)gpu->private);
 	snprintf(fake + layout->amdgpu_ring_name.offset, layout->amdgpu_ring_name.size, "%s",
-		 ring->name);
+	         ring->name);
 	return fake + layout->amdgpu_ring_sched.offset;
 }
 

@@ -44,7 +44,7 @@ static int select_ring(struct queue *queue, const struct fakegpu_select *select)
 	ring = &gpu->rings[select->ring];
 	if (ring->scheduler) {
 		int status = drm_sched_entity_init(&queue->entity, DRM_SCHED_PRIORITY_NORMAL,
-						   &ring->scheduler, 1, NULL);
+		                                   &ring->scheduler, 1, NULL);
 		if (status)
 			return status;
 		/* An entity has two contexts: that of "scheduled", then that of "finished". */
@@ -98,8 +98,8 @@ static long submit_work(struct queue *queue, const struct fakegpu_submit *submit
 		u64 began = ktime_get_ns();
 
 		status = submit->wait == FAKEGPU_WAIT_FENCE
-				 ? dma_fence_wait(fence, true)
-				 : i915_wait(fence, true, MAX_SCHEDULE_TIMEOUT);
+		                 ? dma_fence_wait(fence, true)
+		                 : i915_wait(fence, true, MAX_SCHEDULE_TIMEOUT);
 		queue->totals.tags[submit->tag].blocked_ns += ktime_get_ns() - began;
 	}
 	dma_fence_put(fence);
@@ -147,7 +147,7 @@ static int run_display(const struct fakegpu_vblanks *vblanks)
 	init_completion(&display.finished);
 	timer_prepare(&display.timer, fire_vblank);
 	hrtimer_start(&display.timer, ktime_add_ns(ktime_get(), vblanks->period_ns),
-		      HRTIMER_MODE_ABS);
+	              HRTIMER_MODE_ABS);
 	status = wait_for_completion_killable(&display.finished);
 	hrtimer_cancel(&display.timer);
 	return status;

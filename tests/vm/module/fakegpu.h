@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0-only WITH Linux-syscall-note */
+/* SPDX-License-Identifier: GPL-2.0-only OR Apache-2.0 */
 /* The ioctls of /dev/fakegpu. Each open file is one queue, on the ring that it selects. */
 #ifndef FAKEGPU_H
 #define FAKEGPU_H

@@ -75,7 +75,7 @@ static int start(struct gpu *gpu)
 		ring->engine = &gpu->engines[gpu->driver == FAKEGPU_XE ? 0 : i];
 		ring->context = dma_fence_context_alloc(1);
 		status = gpu->driver == FAKEGPU_I915 ? i915_start_engine(ring, i)
-						     : scheduler_start(ring);
+		                                     : scheduler_start(ring);
 	}
 	return status;
 }

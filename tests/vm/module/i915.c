@@ -17,10 +17,10 @@ int i915_start_engine(struct ring *ring, unsigned int index)
 		return -ENOMEM;
 	set_member(fake, layout->intel_engine_cs_i915, (uintptr_t)ring->gpu->private);
 	set_member(fake, layout->intel_engine_cs_uabi_class,
-		   index ? I915_ENGINE_CLASS_VIDEO : I915_ENGINE_CLASS_RENDER);
+	           index ? I915_ENGINE_CLASS_VIDEO : I915_ENGINE_CLASS_RENDER);
 	set_member(fake, layout->intel_engine_cs_uabi_instance, index);
-	snprintf(fake + layout->intel_engine_cs_name.offset, layout->intel_engine_cs_name.size, "%s",
-		 ring->name);
+	snprintf(fake + layout->intel_engine_cs_name.offset, layout->intel_engine_cs_name.size,
+	         "%s", ring->name);
 	ring->intel_engine = fake;
 	return 0;
 }
@@ -53,7 +53,7 @@ static void retire(struct work_struct *item)
 static void retire_later(struct dma_fence *fence, struct dma_fence_cb *callback)
 {
 	schedule_delayed_work(&container_of(callback, struct work, signalled)->retire,
-			      msecs_to_jiffies(RETIRE_DELAY_MS));
+	                      msecs_to_jiffies(RETIRE_DELAY_MS));
 }
 
 struct dma_fence *i915_submit(struct queue *queue, struct work *work)
@@ -64,7 +64,7 @@ struct dma_fence *i915_submit(struct queue *queue, struct work *work)
 	set_member(request, gpu->layout.i915_request_i915, (uintptr_t)gpu->private);
 	set_member(request, gpu->layout.i915_request_engine, (uintptr_t)queue->ring->intel_engine);
 	dma_fence_init(request, &fence_ops, &work->fence_lock, queue->totals.context,
-		       ++queue->seqno);
+	               ++queue->seqno);
 	INIT_DELAYED_WORK(&work->retire, retire);
 	dma_fence_add_callback(dma_fence_get(request), &work->signalled, retire_later);
 

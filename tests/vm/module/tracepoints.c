@@ -21,7 +21,7 @@ static int module_changed(struct notifier_block *block, unsigned long state, voi
 		for (size_t j = 0; j < ARRAY_SIZE(wanted); j++)
 			if (!strcmp(point->name, wanted[j].name))
 				WRITE_ONCE(*wanted[j].point,
-					   state == MODULE_STATE_COMING ? point : NULL);
+				           state == MODULE_STATE_COMING ? point : NULL);
 	}
 	return NOTIFY_OK;
 }

@@ -39,7 +39,10 @@ struct plan {
 	bool flood, die;
 };
 
-enum { DRAW, BLUR };
+enum {
+	DRAW,
+	BLUR
+};
 
 static int device;
 
@@ -83,8 +86,8 @@ static FRAME void upload_textures(const struct plan *plan)
 static FRAME void present(const struct plan *plan)
 {
 	struct fakegpu_vblanks vblanks = {.period_ns = plan->vblanks.size * 1000,
-					  .crtc = plan->select.ring,
-					  .count = plan->vblanks.count};
+	                                  .crtc = plan->select.ring,
+	                                  .count = plan->vblanks.count};
 
 	if (vblanks.count && ioctl(device, FAKEGPU_VBLANKS, &vblanks))
 		err(1, "cannot wait for vblanks");

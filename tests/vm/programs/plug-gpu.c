@@ -19,14 +19,14 @@ static const struct btf_type *find_struct(const struct btf *btf, const char *nam
 }
 
 static struct fakegpu_extent find_member(const struct btf *btf, const struct btf_type *type,
-					 const char *name)
+                                         const char *name)
 {
 	for (int i = 0; i < btf_vlen(type); i++) {
 		const struct btf_member *member = &btf_members(type)[i];
 
 		if (!strcmp(btf__name_by_offset(btf, member->name_off), name))
 			return (struct fakegpu_extent){btf_member_bit_offset(type, i) / 8,
-						       btf__resolve_size(btf, member->type)};
+			                               btf__resolve_size(btf, member->type)};
 	}
 	errx(1, "struct %s has no member %s", btf__name_by_offset(btf, type->name_off), name);
 }
