@@ -41,9 +41,9 @@ function start({ file, sanitized }) {
   const [command, ...args] = file.endsWith('.c')
     ? [path.join(build, file.slice(0, -2))]
     : [process.execPath, '--test-reporter=tap', file];
-  return spawn(command, args, {
-    cwd: ROOT, env, stdio: ['ignore', 'pipe', 'pipe'], timeout: FILE_SECONDS * 1000, killSignal: 'SIGKILL',
-  });
+  const child = spawn(command, args, { cwd: ROOT, env, stdio: ['ignore', 'pipe', 'pipe'] });
+  setTimeout(() => child.kill('SIGKILL'), FILE_SECONDS * 1000).unref();
+  return child;
 }
 
 function record(title, result) {
