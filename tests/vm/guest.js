@@ -38,7 +38,8 @@ function nextBoot(kernel, waiting) {
   return waiting.filter((each) => {
     if (each.icount !== waiting[0].icount || each.cpus !== waiting[0].cpus) return false;
     if (each.lateModules.some((name) => loaded.has(kernel.moduleFiles(name)[0]))) return false;
-    for (const name of [...each.modules, ...each.lateModules]) kernel.moduleFiles(name).forEach((file) => loaded.add(file));
+    const files = [...each.modules, ...each.lateModules].flatMap((name) => kernel.moduleFiles(name));
+    files.forEach((file) => loaded.add(file));
     loaded.delete('fakegpu.ko');
     return true;
   });
