@@ -1,0 +1,71 @@
+// The server's JSON, as far as the page reads it.
+
+interface Period { from: string; to: string }
+
+interface Answer extends Period {
+  type: string;
+  unit: string;
+  lost: number;
+  pruned_share: number;
+  estimated: boolean;
+  partial: boolean;
+  warnings: string[];
+}
+
+interface Status {
+  collecting: boolean;
+  default_range: string;
+  data_from: string | null;
+  data_to: string | null;
+}
+
+interface Names { rows: { name: string }[] }
+interface StackFrame { name: string; image: string; kind: string }
+
+/** Columns of nodes in pre-order. Node 0 is the root. */
+interface Nodes { frame: number[]; depth: number[]; self: number[]; total: number[] }
+
+interface TimelineAnswer extends Answer {
+  start: string;
+  step: number;
+  covered: number[];
+  series: { name: string; values: number[] }[];
+}
+
+interface FlameAnswer extends Answer {
+  total: number;
+  samples: number;
+  incomplete_share: number;
+  frames: StackFrame[];
+  nodes: Nodes;
+}
+
+interface ReportAnswer extends Answer {
+  total: number;
+  rows: { name: string; image: string; self: number; total: number }[];
+}
+
+interface DiffSide extends Period { total: number; samples: number; seconds: number }
+
+interface DiffRow {
+  name: string;
+  base: number;
+  new: number;
+  base_share: number;
+  new_share: number;
+  base_rate: number | null;
+  new_rate: number | null;
+  measure: 'self' | 'total';
+  basis: 'share' | 'rate';
+  change_pct: number | null;
+}
+
+interface DiffAnswer extends Answer {
+  summary: string;
+  /** What absolute amounts are divided by; null where the data has no duration. */
+  rate_per: 'second' | 'run' | null;
+  base: DiffSide;
+  new: DiffSide;
+  rows: DiffRow[];
+  tree: { frames: StackFrame[]; nodes: Nodes & { base_self: number[]; base_total: number[] } };
+}

@@ -1,0 +1,45 @@
+// Requests to the server. Addresses are relative, so that the page works under a proxy's sub-path.
+import { queryString } from './state.js';
+
+const TOKEN_KEY = `flamewell token ${location.pathname}`;
+
+export class ApiError extends Error {
+  /** @param {number} status 0 when no answer came @param {string} message */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** @param {string} token kept until the tab closes */
+export function setToken(token) {
+  sessionStorage.setItem(TOKEN_KEY, token);
+}
+
+export function hasToken() {
+  return Boolean(sessionStorage.getItem(TOKEN_KEY));
+}
+
+/** @param {string} route @param {Record<string, string | number>} words @param {AbortSignal} [signal] */
+export async function request(route, words, signal) {
+  const headers = hasToken() ? { Authorization: `Bearer ${sessionStorage.getItem(TOKEN_KEY)}` } : undefined;
+  const response = await fetch(`api/v1/${route}${queryString(words)}`, { headers, signal, cache: 'no-store' })
+    .catch((error) => { throw new ApiError(0, error.message); });
+  if (response.ok) return response;
+  const body = await response.json().catch(() => null);
+  throw new ApiError(response.status, body?.error?.message ?? `The answer was HTTP ${response.status}.`);
+}
+
+/**
+ * @typedef {{status: Status, types: Names, snapshots: Names, labels: Names, timeline: TimelineAnswer,
+ *   flamegraph: FlameAnswer, report: ReportAnswer, diff: DiffAnswer} & Record<`labels/${string}`, Names>} Routes
+ */
+
+/**
+ * @template {keyof Routes} R
+ * @param {R} route @param {Record<string, string | number>} words @param {AbortSignal} [signal]
+ * @returns {Promise<Routes[R]>}
+ */
+export async function get(route, words = {}, signal) {
+  return (await request(route, words, signal)).json();
+}

@@ -1,0 +1,56 @@
+// The fills of boxes. All are pale in the light theme and deep in the dark one, so that the
+// page's text colour reads on every one.
+import { darkScheme } from './dom.js';
+import { hash } from './tree.js';
+
+/** Each kind's label, hue and chroma. @type {Record<string, [string, number, number]>} */
+const KINDS = {
+  process: ['Process', 260, 0.02],
+  native: ['Native', 58, 0.11],
+  imported: ['Imported', 58, 0.11],
+  inlined: ['Inlined', 98, 0.1],
+  kernel: ['Kernel', 235, 0.075],
+  python: ['Python', 145, 0.1],
+  jit: ['JIT', 185, 0.085],
+  gpu: ['GPU', 300, 0.1],
+  unnamed: ['No symbol', 60, 0.035],
+  incomplete: ['Incomplete', 10, 0.12],
+  pruned: ['Pruned', 0, 0],
+};
+
+/** @param {number} depth from 0, which is nearest to the background, to 1 @param {number} chroma @param {number} hue */
+function fill(depth, chroma, hue) {
+  return darkScheme.matches
+    ? `oklch(${0.31 + 0.23 * depth} ${chroma * 0.88} ${hue})`
+    : `oklch(${0.94 - 0.22 * depth} ${chroma} ${hue})`;
+}
+
+export const quietColor = () => fill(0.06, 0.004, 260);
+export const matchColor = () => fill(0.75, 0.16, 330);
+
+/** Folded text marks its kernel frames in their names. @param {StackFrame} frame */
+export function kindOf({ kind, name }) {
+  return kind === 'imported' && name.endsWith('_[k]') ? 'kernel' : kind;
+}
+
+/** A function keeps its shade everywhere, and neighbours differ a little. @param {StackFrame} frame */
+export function frameColor(frame) {
+  const kind = KINDS[kindOf(frame)];
+  if (!kind) return quietColor();
+  const [, hue, chroma] = kind;
+  const noise = hash(frame.name);
+  return fill(0.4 + (noise % 16) / 70, chroma, hue + ((noise >>> 8) % 21) - 10);
+}
+
+/** @param {StackFrame[]} frames @returns {[string, string][]} the label and colour of each kind among them */
+export function kindLegend(frames) {
+  const present = new Set(frames.map(kindOf));
+  return Object.entries(KINDS).filter(([kind]) => present.has(kind))
+    .map(([, [label, hue, chroma]]) => [label, fill(0.5, chroma, hue)]);
+}
+
+/** @param {number} strength from -1 (much less, blue) to 1 (much more, red) */
+export function changeColor(strength) {
+  const size = Math.abs(strength);
+  return size < 0.05 ? quietColor() : fill(0.1 + 0.85 * size, 0.015 + 0.145 * size, strength > 0 ? 25 : 252);
+}

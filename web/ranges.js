@@ -1,0 +1,53 @@
+// Ranges as the server spells them, and intervals in milliseconds since 1970.
+import { clamp } from './dom.js';
+import { timestamp } from './format.js';
+
+/** @typedef {{from: number, to: number}} Interval */
+
+/** @param {Period} period @returns {Interval} */
+export function intervalOf({ from, to }) {
+  return { from: Date.parse(from), to: Date.parse(to) };
+}
+
+/** @param {Interval} interval */
+export function absoluteRange({ from, to }) {
+  return `${timestamp(from)}..${timestamp(to)}`;
+}
+
+/** Whether the range is counted back from the present. @param {string} range */
+export function isRelative(range) {
+  return /^([\d.]+[a-zµ]+)+$/.test(range) || /(^|\.\.)now/.test(range);
+}
+
+/** Whether data that arrives later can change what the range holds. @param {string} range */
+export function isLive(range) {
+  return isRelative(range) || /^(all|@last|@current)$/.test(range);
+}
+
+/**
+ * The range that will still mean this period tomorrow.
+ * @param {string} range @param {Period} used
+ */
+export function pinned(range, used) {
+  return isRelative(range) || range === 'all' ? `${used.from}..${used.to}` : range;
+}
+
+/**
+ * Spells a part of a range. A part of a snapshot is given in per cent, because plain times would
+ * also take in whatever else was stored for those times.
+ * @param {string} range @param {Interval} whole what the range stands for @param {Interval} part
+ */
+export function partOf(range, whole, part) {
+  const snapshot = range.match(/^(@[^:]+)(?::([\d.]+)%\.\.([\d.]+)%)?$/);
+  if (!snapshot) return absoluteRange(part);
+  const [low, high] = [Number(snapshot[2] ?? 0), Number(snapshot[3] ?? 100)];
+  const [from, to] = [part.from, part.to]
+    .map((time) => low + (high - low) * clamp((time - whole.from) / (whole.to - whole.from), 0, 1));
+  // Rounding inward keeps the neighbouring windows out.
+  return `${snapshot[1]}:${Math.ceil(from * 1000 - 1e-6) / 1000}%..${Math.floor(to * 1000 + 1e-6) / 1000}%`;
+}
+
+/** @param {Interval} interval @param {number} distance */
+export function earlier({ from, to }, distance) {
+  return { from: from - distance, to: to - distance };
+}

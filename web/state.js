@@ -1,0 +1,50 @@
+// The view's state lives in the URL and nowhere else. An empty word stands for the default.
+
+const QUERY_WORDS = /** @type {const} */ (['type', 'range', 'base', 'where', 'focus', 'ignore', 'names']);
+const FETCH_WORDS = /** @type {const} */ ([...QUERY_WORDS, 'timeline']);
+const WORDS = /** @type {const} */ ([...FETCH_WORDS, 'basis', 'zoom', 'search']);
+
+/** @typedef {Record<typeof WORDS[number], string>} State */
+
+const changes = new EventTarget();
+
+export function readState() {
+  const parameters = new URLSearchParams(location.search);
+  return /** @type {State} */ (Object.fromEntries(WORDS.map((word) => [word, parameters.get(word) ?? ''])));
+}
+
+/** Leaves the punctuation of times and matchers readable. @param {Record<string, string | number>} words */
+export function queryString(words) {
+  const pairs = Object.entries(words).filter(([, value]) => value !== '').map(([word, value]) => [word, String(value)]);
+  const text = String(new URLSearchParams(pairs)).replace(/%3A|%40|%2C/g, decodeURIComponent);
+  return text && `?${text}`;
+}
+
+/** The address of the current view with some words changed. @param {Partial<State>} changed */
+export function linkTo(changed) {
+  return location.origin + location.pathname + queryString({ ...readState(), ...changed });
+}
+
+/** @param {Partial<State>} changed @param {{replace?: boolean}} options `replace` adds no step for Back */
+export function navigate(changed, { replace = false } = {}) {
+  const link = linkTo(changed);
+  if (replace || link === location.href) history.replaceState(null, '', link);
+  else history.pushState(null, '', link);
+  changes.dispatchEvent(new Event('change'));
+}
+
+/** @param {() => void} listener */
+export function onNavigate(listener) {
+  changes.addEventListener('change', listener);
+  addEventListener('popstate', listener);
+}
+
+/** The words that choose the data of one range. @param {State} state */
+export function queryOf({ type, range, where, focus, ignore, names }) {
+  return { type, range, where, focus, ignore, names };
+}
+
+/** Two states with one key need the same answers. @param {State} state */
+export function fetchKey(state) {
+  return JSON.stringify(FETCH_WORDS.map((word) => state[word]));
+}

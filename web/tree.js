@@ -1,0 +1,114 @@
+// The geometry of a flame graph, apart from any canvas. Nodes are indexes in pre-order, so a
+// subtree is the run from a node to its `end`, and no walk needs recursion however deep a stack is.
+
+/** FNV-1a. @param {string} text */
+export function hash(text, seed = 0x811c9dc5) {
+  for (let i = 0; i < text.length; i++) seed = Math.imul(seed ^ text.charCodeAt(i), 0x01000193);
+  return seed >>> 0;
+}
+
+/** A pattern for this name and no other. @param {string} name */
+export function exactPattern(name) {
+  return `^${name.replace(/[.*+?^${}()|[\]\\]/g, '\\$&')}$`;
+}
+
+/**
+ * Takes the search both as text and as a regular expression, since C++ names are full of
+ * punctuation. Case counts only if the search is anchored at both ends.
+ * @param {string} search @returns {(name: string) => boolean}
+ */
+function matcherFor(search) {
+  const lower = search.toLowerCase();
+  const holdsText = (/** @type {string} */ name) => name.toLowerCase().includes(lower);
+  // As a pattern, a name such as "[libc.so.6+0x2a]" would be a set that matches nearly everything.
+  if (/^\[.*\]$/.test(search)) return holdsText;
+  try {
+    const pattern = new RegExp(search, /^\^.*\$$/.test(search) ? '' : 'i');
+    return (name) => holdsText(name) || pattern.test(name);
+  } catch {
+    return holdsText;
+  }
+}
+
+export class Tree {
+  /** @param {StackFrame[]} frames @param {Nodes} nodes @param {number[]} width each at least its children's sum */
+  constructor(frames, nodes, width) {
+    const size = nodes.frame.length;
+    this.frames = frames;
+    this.frame = nodes.frame;
+    this.depth = nodes.depth;
+    this.width = width;
+    this.left = new Float64Array(size);
+    this.parent = new Int32Array(size);
+    this.end = new Int32Array(size).fill(size);
+    /** A hash of the path from the root: it names a node in the URL, whatever the range. */
+    this.path = new Uint32Array(size);
+
+    const frameHashes = frames.map(({ name, image, kind }) => String(hash(`${name}\0${image}\0${kind}`)));
+    const open = [0];
+    for (let node = 1; node < size; node++) {
+      const depth = this.depth[node];
+      const parent = open[depth - 1];
+      const sibling = open[depth];
+      while (open.length > depth) this.end[/** @type {number} */ (open.pop())] = node;
+      open.push(node);
+      this.parent[node] = parent;
+      this.left[node] = sibling ? this.left[sibling] + width[sibling] : this.left[parent];
+      this.path[node] = hash(frameHashes[this.frame[node]], this.path[parent] + depth);
+    }
+  }
+
+  /** @param {number} node */
+  frameOf(node) {
+    return this.frames[this.frame[node]];
+  }
+
+  /** @param {number} node */
+  keyOf(node) {
+    return node ? this.path[node].toString(36) : '';
+  }
+
+  /** The node with that key, or the root. @param {string} key */
+  find(key) {
+    return key ? Math.max(0, this.path.indexOf(parseInt(key, 36))) : 0;
+  }
+
+  /** @param {number} node */
+  childrenOf(node) {
+    const children = [];
+    for (let child = node + 1; child < this.end[node]; child = this.end[child]) children.push(child);
+    return children;
+  }
+
+  /**
+   * Calls `visit` for the root's ancestors, the root, and its descendants that are wide enough to
+   * see. The left edge and the width are fractions of the root's width.
+   * @param {number} root @param {number} narrowest
+   * @param {(node: number, left: number, width: number) => void} visit
+   */
+  eachBox(root, narrowest, visit) {
+    for (let node = root; node > 0;) visit(node = this.parent[node], 0, 1);
+    for (let node = root; node < this.end[root];) {
+      const width = this.width[node] / this.width[root];
+      if (width >= narrowest) visit(node, (this.left[node] - this.left[root]) / this.width[root], width);
+      node = width >= narrowest ? node + 1 : this.end[node];
+    }
+  }
+
+  /**
+   * `frames` says which frames match. `outermost` lists the matching nodes below no other match:
+   * their totals count each stack once.
+   * @param {string} search
+   */
+  search(search) {
+    const matches = matcherFor(search);
+    const frames = this.frames.map(({ name, kind }) => kind !== 'root' && matches(name));
+    const outermost = [];
+    for (let node = 1; node < this.frame.length;) {
+      const hit = frames[this.frame[node]];
+      if (hit) outermost.push(node);
+      node = hit ? this.end[node] : node + 1;
+    }
+    return { frames, outermost };
+  }
+}
