@@ -21,16 +21,21 @@ const KINDS = {
 /** @param {number} depth from 0, which is nearest to the background, to 1 @param {number} chroma @param {number} hue */
 function fill(depth, chroma, hue) {
   return darkScheme.matches
-    ? `oklch(${0.31 + 0.23 * depth} ${chroma * 0.88} ${hue})`
+    ? `oklch(${0.31 + 0.22 * Math.sqrt(depth)} ${chroma * 0.88} ${hue})`
     : `oklch(${0.94 - 0.22 * depth} ${chroma} ${hue})`;
 }
 
-export const quietColor = () => fill(0.06, 0.004, 260);
+export const quietColor = () => fill(0.04, 0.004, 260);
 export const matchColor = () => fill(0.75, 0.16, 330);
 
 /** Folded text marks its kernel frames in their names. @param {StackFrame} frame */
-export function kindOf({ kind, name }) {
+function kindOf({ kind, name }) {
   return kind === 'imported' && name.endsWith('_[k]') ? 'kernel' : kind;
+}
+
+/** @param {StackFrame} frame */
+export function kindLabel(frame) {
+  return KINDS[kindOf(frame)]?.[0] ?? '';
 }
 
 /** A function keeps its shade everywhere, and neighbours differ a little. @param {StackFrame} frame */

@@ -18,7 +18,7 @@ export function byId(id, kind) {
  * Makes an element. Strings become text, never markup.
  * @template {keyof HTMLElementTagNameMap} K
  * @param {K} tag
- * @param {NoInfer<Partial<HTMLElementTagNameMap[K]>>} properties
+ * @param {Record<string, unknown>} properties
  * @param {Child[]} children
  */
 export function element(tag, properties = {}, ...children) {

@@ -7,6 +7,8 @@ const SCALES = {
 };
 /** @type {[number, string][]} */
 const COUNT_SCALES = [[1e12, 'T'], [1e9, 'G'], [1e6, 'M'], [1, '']];
+/** "90 s" reads better than "1.5 min". */
+const CLOCK_UNITS = [' h', ' min'];
 const SHORT = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
 
 /** @param {number} value */
@@ -18,7 +20,8 @@ export function count(value) {
 export function amount(value, unit) {
   if (value === 0) return '0';
   const scales = Object.hasOwn(SCALES, unit) ? SCALES[unit] : COUNT_SCALES;
-  const [size, suffix] = scales.find(([least]) => value >= least) ?? scales[scales.length - 1];
+  const [size, suffix] = scales.find(([least, name]) => value >= least * (CLOCK_UNITS.includes(name) ? 2 : 1))
+    ?? scales[scales.length - 1];
   return count(value / size) + suffix;
 }
 

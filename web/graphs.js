@@ -1,5 +1,5 @@
 // Turns an answer into a graph: a tree, and what its boxes mean.
-import { changeColor, frameColor, kindLegend, kindOf } from './colors.js';
+import { changeColor, frameColor, kindLabel, kindLegend } from './colors.js';
 import { amount, change, percent, rate } from './format.js';
 import { Tree } from './tree.js';
 
@@ -16,8 +16,7 @@ import { Tree } from './tree.js';
 
 /** @param {StackFrame} frame */
 function heading(frame) {
-  const kind = frame.kind === 'root' ? '' : kindOf(frame);
-  return { title: frame.name, subtitle: [kind, frame.image].filter(Boolean).join(' · ') };
+  return { title: frame.name, subtitle: [kindLabel(frame), frame.image].filter(Boolean).join(' · ') };
 }
 
 /** @param {number[]} totals @param {number[]} nodes */

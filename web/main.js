@@ -27,7 +27,8 @@ let latestKey = '';
 /** Why there is no graph, if there is none. @param {View} view @param {import('./state.js').State} state */
 function obstacle({ status, data }, state) {
   if (!data) return messages.noDataMessage(status);
-  if ('flame' in data) return data.flame.total ? null : messages.noMatchMessage(data.flame, state, 'No samples here');
+  const live = status.collecting && isLive(state.range || status.default_range);
+  if ('flame' in data) return data.flame.total ? null : messages.noMatchMessage(data.flame, state, 'No samples here', live);
   const { base, new: next } = data.diff;
   if (base.total && next.total) return null;
   const side = base.total ? 'the After range' : next.total ? 'the Before range' : 'either range';

@@ -11,6 +11,8 @@ import { navigate } from './state.js';
  * @typedef {{title: string, lines: Child[][], actions?: HTMLElement[]}} Message
  */
 
+/** A few incomplete stacks are normal, and are only mentioned in the summary. */
+const NOTABLE_INCOMPLETE_SHARE = 0.05;
 const TOKEN_FIELD = { type: 'password', ariaLabel: 'Token', required: true, pattern: '\\s*[!-~]+\\s*' };
 
 const code = (/** @type {string} */ text) => element('code', {}, text);
@@ -56,11 +58,11 @@ export function noDataMessage({ collecting }) {
   };
 }
 
-/** @param {Answer} answer @param {State} state @param {string} title @returns {Message} */
-export function noMatchMessage({ warnings }, state, title) {
+/** @param {Answer} answer @param {State} state @param {string} title @param {boolean} live @returns {Message} */
+export function noMatchMessage({ warnings }, state, title, live = false) {
   const everything = { range: 'all', base: '', timeline: '' };
   const filtered = state.where || state.focus || state.ignore;
-  const advice = 'Pick a part of the timeline that has bars, or another type.';
+  const advice = live ? 'New samples appear here by themselves.' : 'Try another range, filter or type.';
   return {
     title,
     lines: [...warnings.map(sentence), advice].map((line) => [line]),
@@ -73,7 +75,7 @@ export function noMatchMessage({ warnings }, state, title) {
 
 /** @param {() => void} retry @returns {Message} */
 function tokenMessage(retry) {
-  const input = Object.assign(element('input'), TOKEN_FIELD);
+  const input = element('input', TOKEN_FIELD);
   const form = element('form', { className: 'strip' }, input, element('button', {}, 'Unlock'));
   form.onsubmit = (event) => {
     event.preventDefault();
@@ -119,6 +121,7 @@ export function errorMessage(error, retry) {
 export function showProfileSummary(flame) {
   const { total, unit, type, samples } = flame;
   const facts = [...type === 'samples' || !samples ? [] : [`${count(samples)} samples`], period(intervalOf(flame))];
+  if (flame.incomplete_share) facts.push(`${percent(flame.incomplete_share)} incomplete stacks`);
   byId('summary').replaceChildren(element('strong', {}, `${amount(total, unit)} ${type}`), ' ', muted(facts.join(' · ')));
 }
 
@@ -143,7 +146,7 @@ export function showNotices(answer, state) {
   if (partial) addNotice('This answer is partial: some of the data could not be read in full.');
   if (estimated) addNotice('These values are estimated, not counted.');
   if (pruned) addNotice(`${percent(pruned)} of this data was pruned, and has lost its innermost frames.`);
-  if (cut) {
+  if (cut && cut >= NOTABLE_INCOMPLETE_SHARE) {
     addNotice(`${percent(cut)} of the stacks are incomplete: their outer callers are missing.`,
       goButton('Find them', { search: '^\\[incomplete', zoom: '' }, 'link'));
   }

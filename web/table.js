@@ -42,17 +42,17 @@ export function showFunctions({ rows, total, unit }) {
 
 /** Each row is shown in the terms of its strongest change, as the server ranked it. @param {DiffAnswer} diff */
 export function showChanges(diff) {
-  show(['Largest changes', 'Before', 'After', 'Change'], diff.rows.map((row) => {
+  show(['Largest changes', 'Change'], diff.rows.map((row) => {
     const shares = [row.base_share, row.new_share];
     const rates = [row.base_rate ?? row.base, row.new_rate ?? row.new];
     const [before, after] = row.basis === 'share' ? shares : rates;
     const texts = { share: shares.map(percent), rate: rates.map((value) => rate(value, diff)) };
     return {
       name: row.name,
-      note: row.measure === 'total' ? 'with callees' : '',
+      note: `${texts[row.basis].join(' → ')}${row.measure === 'total' ? ', with callees' : ''}`,
       hint: `${texts.share.join(' → ')}, ${texts.rate.join(' → ')}`,
       bar: 0,
-      cells: [...texts[row.basis], change(before, after)],
+      cells: [change(before, after)],
       trend: after > before ? 'more' : after < before ? 'less' : '',
     };
   }));

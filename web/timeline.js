@@ -265,7 +265,10 @@ export class TimelineView {
 
   /** @param {KeyboardEvent} event */
   #press(event) {
-    if (event.key === 'Enter' || event.key === 'Escape') this.#finish(event.key === 'Enter');
+    if (this.#draft && (event.key === 'Enter' || event.key === 'Escape')) {
+      event.stopPropagation();
+      this.#finish(event.key === 'Enter');
+    }
     const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (!direction || event.altKey || event.metaKey || !this.#buckets.length) return;
     event.preventDefault();
