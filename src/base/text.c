@@ -1,5 +1,8 @@
 #include "base/text.h"
 
+#include <errno.h>
+#include <stdlib.h>
+
 bool text_ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text), suffix_length = strlen(suffix);
@@ -73,4 +76,17 @@ void text_put_printable(struct buffer *out, const char *text)
 		plain = ++text;
 	}
 	buffer_append(out, plain, text - plain);
+}
+
+bool text_to_number(const char *text, int64_t min, int64_t max, int64_t *ret)
+{
+	char *end;
+	int64_t number;
+
+	errno = 0;
+	number = strtoll(text, &end, 10);
+	if (errno || end == text || *end || number < min || number > max)
+		return false;
+	*ret = number;
+	return true;
 }

@@ -35,9 +35,15 @@ static const char *read_duration_part(const char *text, int64_t *ret)
 		const char *name;
 		int64_t length;
 	} units[] = {
-		{"ns", 1},          {"us", NS_PER_US},     {"ms", NS_PER_MS},
-		{"s", NS_PER_SECOND}, {"min", NS_PER_MINUTE}, {"m", NS_PER_MINUTE},
-		{"h", NS_PER_HOUR}, {"d", NS_PER_DAY},     {"w", 7 * NS_PER_DAY},
+		{"ns", 1},
+		{"us", NS_PER_US},
+		{"ms", NS_PER_MS},
+		{"s", NS_PER_SECOND},
+		{"min", NS_PER_MINUTE},
+		{"m", NS_PER_MINUTE},
+		{"h", NS_PER_HOUR},
+		{"d", NS_PER_DAY},
+		{"w", 7 * NS_PER_DAY},
 		{"y", 365 * NS_PER_DAY},
 	};
 	const char *unit = text + strspn(text, "0123456789.");
@@ -58,10 +64,11 @@ int duration_parse(const char *text, int64_t *ret, struct error *err)
 	do {
 		rest = read_duration_part(rest, &part);
 		if (!rest || __builtin_add_overflow(sum, part, &sum))
-			return error_set(err, -EINVAL,
-			                 "'%s' is not a duration: write a number and a unit, such as "
-			                 "500ms, 10s, 15m, 2h or 7d",
-			                 text);
+			return error_set(
+				err, -EINVAL,
+				"'%s' is not a duration: write a number and a unit, such as "
+				"500ms, 10s, 15m, 2h or 7d",
+				text);
 	} while (*rest);
 	*ret = sum;
 	return 0;
@@ -141,10 +148,11 @@ int time_parse(const char *text, struct time_context context, int64_t *ret, stru
 	else if (text_starts_with(text, "now-") && duration_parse(text + 4, &value, err) == 0)
 		value = MAX(context.now - value, 0);
 	else if ((!rest || *rest) && !read_date(text, context.local, &value))
-		return error_set(err, -EINVAL,
-		                 "'%s' is not a time: write 2026-03-01T10:00:00Z, '2026-03-01 10:00', "
-		                 "Unix seconds, now or now-2h",
-		                 text);
+		return error_set(
+			err, -EINVAL,
+			"'%s' is not a time: write 2026-03-01T10:00:00Z, '2026-03-01 10:00', "
+			"Unix seconds, now or now-2h",
+			text);
 	*ret = value;
 	return 0;
 }
@@ -201,4 +209,16 @@ struct short_text size_text(double bytes)
 	for (; fabs(bytes) >= 1024 && unit + 1 < COUNT_OF(units); unit++)
 		bytes /= 1024;
 	return three_digits(bytes, unit == 0, units[unit]);
+}
+
+struct short_text value_text(double value, const char *unit)
+{
+	struct short_text out;
+
+	if (text_equal(unit, "nanoseconds"))
+		return duration_text(value);
+	if (text_equal(unit, "bytes"))
+		return size_text(value);
+	(void)snprintf(out.text, sizeof(out.text), fabs(value) < 1e5 ? "%.6g" : "%.0f", value);
+	return out;
 }

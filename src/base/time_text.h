@@ -31,3 +31,6 @@ struct short_text duration_text(double nanoseconds);
 
 /* Likewise for bytes: "1.50 MiB". */
 struct short_text size_text(double bytes);
+
+/* A profile's value in its unit: a duration, a size or a plain number. */
+struct short_text value_text(double value, const char *unit);

@@ -19,8 +19,10 @@ struct command {
 };
 
 extern const struct command diff_command;
+extern const struct command doctor_command;
 extern const struct command export_command;
 extern const struct command import_command;
+extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command serve_command;
 extern const struct command snapshot_command;

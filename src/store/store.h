@@ -67,7 +67,8 @@ struct time_range {
 	int64_t from, to; /* half open */
 };
 
-/* The blocks that overlap `time`; of a snapshot only, if one is named ("last" and "current" too). */
+/* The blocks that overlap `time`; of a snapshot only, if one is named ("last" and "current" too).
+ */
 struct selection {
 	struct time_range time;
 	const char *snapshot;
@@ -75,7 +76,8 @@ struct selection {
 
 /* A stored batch, as far as it is known without reading it. */
 struct block {
-	int64_t id, host, run; /* the store's own numbers */
+	int64_t id, run; /* the store's own numbers */
+	const char *host;
 	struct time_range time;
 	enum batch_origin origin;
 	bool whole_job;
@@ -84,7 +86,10 @@ struct block {
 
 struct block_list {
 	ARRAY(struct block) blocks; /* by start */
+	struct interner hosts;
 };
+
+void block_list_release(struct block_list *list);
 
 /* Sets each block's `has_type` by whether it holds a profile of `type`. */
 int store_list_blocks(struct store *store, const struct selection *selection, const char *type,

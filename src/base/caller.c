@@ -1,0 +1,46 @@
+#include "base/caller.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "base/text.h"
+
+static bool read_id(const char *variable, unsigned *ret)
+{
+	const char *text = getenv(variable);
+	char *end = NULL;
+
+	*ret = text ? strtoul(text, &end, 10) : 0;
+	return text && *text && !*end;
+}
+
+/* In or under the working directory, or in a directory that is the caller's own. */
+static bool is_callers_place(const char *path, uid_t caller)
+{
+	AUTO_FREE char *real = realpath(path, NULL);
+	AUTO_FREE char *here = realpath(".", NULL);
+	const char *directory = real ? dirname(real) : NULL;
+	struct stat status;
+
+	if (!directory || !here)
+		return false;
+	if (text_starts_with(directory, here) && strchr("/", directory[strlen(here)]))
+		return true;
+	return stat(directory, &status) == 0 && status.st_uid == caller;
+}
+
+int caller_create(const char *path, mode_t mode)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	unsigned uid, gid;
+
+	if (fd < 0)
+		return system_error();
+	if (geteuid() == 0 && read_id("SUDO_UID", &uid) && read_id("SUDO_GID", &gid) &&
+	    is_callers_place(path, uid))
+		(void)!fchown(fd, uid, gid); /* some file systems have no owners */
+	return fd;
+}

@@ -1,0 +1,124 @@
+#include "cli/command.h"
+
+#include "base/cleanup.h"
+#include "base/log.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "base/version.h"
+
+static const struct command *const commands[] = {
+	&serve_command,  &record_command, &report_command,   &diff_command,
+	&export_command, &import_command, &snapshot_command, &doctor_command,
+};
+
+static void print_commands(FILE *to)
+{
+	(void)fputs("flamewell is an always-on profiler for Linux.\n\n"
+	            "Usage: flamewell COMMAND [FLAGS]\n\nCommands:\n",
+	            to);
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		(void)fprintf(to, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+	(void)fputs("\nflamewell COMMAND --help describes one; --version prints the version.\n",
+	            to);
+}
+
+static void print_flag(const struct flag *flag)
+{
+	char letter[8] = "", form[80];
+
+	if (flag->letter)
+		(void)snprintf(letter, sizeof(letter), "-%c, ", flag->letter);
+	(void)snprintf(form, sizeof(form), "%s--%s %s", letter, flag->name, flag->value ?: "");
+	printf("  %-23s %s\n", form, flag->help);
+}
+
+static void print_help(const struct command *command)
+{
+	printf("%s\n\nUsage: flamewell %s [FLAGS]%s%s\n\nFlags:\n", command->summary, command->name,
+	       command->usage ? " " : "", command->usage ?: "");
+	for (const struct flag *const *table = command->flags; *table; table++)
+		for (const struct flag *flag = *table; flag->name; flag++)
+			print_flag(flag);
+	if (command->examples)
+		printf("\nExamples:\n%s", command->examples);
+}
+
+static int find_command(const char *name, const struct command **ret, struct error *err)
+{
+	struct suggestion hint = {.typed = name};
+
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		*ret = commands[i];
+		if (text_equal(commands[i]->name, name))
+			return 0;
+		suggestion_offer(&hint, commands[i]->name);
+	}
+	if (hint.nearest)
+		return error_set(err, -EINVAL, "unknown command '%s': did you mean %s?", name,
+		                 hint.nearest);
+	return error_set(err, -EINVAL,
+	                 "unknown command '%.100s': the command comes first, and flamewell --help "
+	                 "lists them",
+	                 name);
+}
+
+static bool is_help_flag(const char *word)
+{
+	return text_equal(word, "--help") || text_equal(word, "-h");
+}
+
+static int run_command(const struct command *command, char **argv, struct error *err)
+{
+	AUTO(arguments_release) struct arguments args = {0};
+
+	for (char **word = argv; *word && !text_equal(*word, "--"); word++) {
+		if (is_help_flag(*word)) {
+			print_help(command);
+			return 0;
+		}
+	}
+	if (arguments_parse(argv, command->flags, command->runs_job, &args, err) < 0)
+		return err->code;
+	if (args.operands.count > command->max_operands)
+		return error_set(err, -EINVAL, "unexpected '%.100s': write flamewell %s [FLAGS] %s",
+		                 args.operands.items[command->max_operands], command->name,
+		                 command->usage ?: "(see --help)");
+	if (args.operands.count < command->min_operands)
+		return error_set(err, -EINVAL, "too few arguments: write flamewell %s [FLAGS] %s",
+		                 command->name, command->usage ?: "");
+	return command->run(&args, err);
+}
+
+static int dispatch(char **argv, struct error *err)
+{
+	const struct command *command = NULL;
+	bool wants_help = argv[0] && (is_help_flag(argv[0]) || text_equal(argv[0], "help"));
+
+	if (!argv[0] || (wants_help && !argv[1])) {
+		print_commands(wants_help ? stdout : stderr);
+		return wants_help ? 0 : EXIT_USAGE;
+	}
+	if (text_equal(argv[0], "--version")) {
+		puts("flamewell " FLAMEWELL_VERSION);
+		return 0;
+	}
+	if (find_command(argv[wants_help], &command, err) < 0)
+		return err->code;
+	if (!wants_help)
+		return run_command(command, argv + 1, err);
+	print_help(command);
+	return 0;
+}
+
+int command_main(char **argv)
+{
+	struct error err = {0};
+	int status = dispatch(argv[0] ? argv + 1 : argv, &err);
+
+	if (status == 0 && (fflush(stdout) != 0 || ferror(stdout)))
+		status = error_set(&err, system_error(), "cannot write the output: %m");
+	if (status >= 0)
+		return status;
+	log_error("%s", err.message);
+	return status == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+}

@@ -1,0 +1,77 @@
+#include "cli/reading.h"
+
+#include <inttypes.h>
+
+#include "base/decimal.h"
+#include "base/log.h"
+#include "base/text.h"
+
+#define TABLE_ROWS 20
+
+const struct flag range_flags[] = {
+	{"range", "RANGE", "15m, FROM..TO, @NAME, @NAME:20%..80% or all (default: 15m or @last)",
+         0},
+	{0},
+};
+
+const struct flag filter_flags[] = {
+	{"type", "TYPE", "the profile type (default: cpu, or an imported file's own)", 0},
+	{"where", "MATCHERS", "choose by label: comm=nginx,host=~\"web-.*\"", 0},
+	{"focus", "PATTERN", "keep only the stacks with a frame that matches", 0},
+	{"ignore", "PATTERN", "drop the stacks with a frame that matches", 0},
+	{"names", "STYLE", "C++ and Rust names: full (the default), short or mangled", 0},
+	{0},
+};
+
+const struct flag top_flags[] = {
+	{"top", "N", "how many rows; 0 for all (default: 20 in a table, otherwise all)", 0},
+	{0},
+};
+
+static const char *get_flag(const char *name, const void *args)
+{
+	return arguments_get(args, name);
+}
+
+struct query arguments_query(const struct arguments *args)
+{
+	struct query query = {.time = {.now = wall_now(), .local = true}};
+
+	query_read_words(&query, get_flag, args);
+	return query;
+}
+
+int arguments_top(const struct arguments *args, enum output_format format, size_t *ret,
+                  struct error *err)
+{
+	int64_t top = format == OUTPUT_TABLE ? TABLE_ROWS : 0;
+	int status = arguments_number(args, "top", 0, INT32_MAX, &top, err);
+
+	*ret = top;
+	return status;
+}
+
+void print_warnings(const struct answer *answer)
+{
+	ARRAY_FOREACH(warning, answer->warnings) {
+		AUTO(buffer_release) struct buffer text = {0};
+
+		answer_put_warning(answer, warning, &text);
+		log_warning("%s", buffer_text(&text));
+	}
+}
+
+void put_extent(const struct answer *answer, enum side side, struct buffer *out)
+{
+	const struct extent *extent = &answer->sides[side];
+	double total = decimal_to_double(answer_total(answer, side), answer->outline.scale);
+
+	text_put_printable(out, answer->type);
+	buffer_printf(out, ": %s%s", value_text(total, answer->unit).text,
+	              answer->estimated ? " (estimated)" : "");
+	if (!extent->uncounted && !text_equal(answer->unit, "count"))
+		buffer_printf(out, " in %" PRIu64 " samples", extent->samples);
+	buffer_printf(out, ", %s to %s\n",
+	              time_text(extent->time.from / NS_PER_SECOND * NS_PER_SECOND).text,
+	              time_text(extent->time.to / NS_PER_SECOND * NS_PER_SECOND).text);
+}

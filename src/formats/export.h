@@ -1,0 +1,26 @@
+/* The formats that a merged graph can be written in. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/time_text.h"
+#include "profile/graph.h"
+
+struct export_input {
+	const struct outline *outline;
+	const char *type, *unit;
+	int64_t from, to;
+	bool mixed_periods; /* its samples do not all stand for the same amount */
+	bool uncounted;     /* some of its values have no count of samples */
+};
+
+struct export_format {
+	const char *name, *media_type, *extension;
+	/* Returns a warning for the user, or NULL. Running out of memory fails `out`. */
+	const char *(*write)(const struct export_input *input, struct buffer *out);
+};
+
+int export_format_find(const char *name, const struct export_format **ret, struct error *err);
+
+const char *folded_write(const struct export_input *input, struct buffer *out);
+const char *svg_write(const struct export_input *input, struct buffer *out);

@@ -1,0 +1,229 @@
+/* Folded stacks: "root;caller;leaf COUNT" on each line. Frames may hold spaces. */
+#include <ctype.h>
+
+#include "base/decimal.h"
+#include "base/text.h"
+#include "formats/import.h"
+#include "formats/lines.h"
+
+/* Counts are summed exactly at the finest scale; the batch gets the coarsest that loses nothing. */
+#define FINE_SCALE BATCH_MAX_SCALE
+#define FINE_ONE ((__int128)1000000000000000000)
+#define FINE_LIMIT (FINE_ONE * (INT64_MAX - 1))
+/* Fractions are rounded once the sum passes this, which leaves room to merge many files. */
+#define ROOMY_SUM ((__int128)1 << 53)
+#define TOLERATED_BAD_LINES 10
+
+struct importer {
+	struct line_reader lines;
+	struct batch *batch;
+	ARRAY(__int128) counts; /* by node */
+	__int128 magnitude;     /* of all counts together */
+	size_t stacks, skipped, first_skipped_number;
+	char first_skipped[80];
+};
+
+static __int128 shift(__int128 value, long digits)
+{
+	for (; digits > 0 && value && value <= FINE_LIMIT; digits--)
+		value *= 10;
+	for (; digits < 0 && value; digits++)
+		value = (value + (digits == -1 ? 5 : 0)) / 10;
+	return value;
+}
+
+/* "12", "-1.5" or "2e+06". One that is too large comes out beyond FINE_LIMIT. */
+static bool parse_count(const char *text, __int128 *ret)
+{
+	bool negative = *text == '-', has_digit = false, has_point = false;
+	long exponent = FINE_SCALE;
+	__int128 value = 0;
+
+	for (text += negative || *text == '+';; text++) {
+		if (*text == '.' && !has_point) {
+			has_point = true;
+		} else if (isdigit((unsigned char)*text)) {
+			bool fits = value < FINE_LIMIT / 10;
+
+			value = fits ? value * 10 + (*text - '0') : value;
+			exponent += !fits - has_point;
+			has_digit = true;
+		} else {
+			break;
+		}
+	}
+	if ((*text == 'e' || *text == 'E') &&
+	    isdigit((unsigned char)text[1 + (text[1] == '-' || text[1] == '+')])) {
+		char *end;
+		long given = strtol(text + 1, &end, 10);
+
+		exponent += MAX(MIN(given, 1000), -1000);
+		text = end;
+	}
+	*ret = shift(value, exponent) * (negative ? -1 : 1);
+	return has_digit && !*text;
+}
+
+/* The length of the space, tab or no-break space that ends at `end`, or 0. */
+static size_t space_before(const char *start, const char *end)
+{
+	if (end > start && isspace((unsigned char)end[-1]))
+		return 1;
+	return end - start >= 2 && memcmp(end - 2, "\xc2\xa0", 2) == 0 ? 2 : 0;
+}
+
+static char *trim_end(const char *start, char *end)
+{
+	while (space_before(start, end))
+		end -= space_before(start, end);
+	return end;
+}
+
+/* A stack may start with "#" or "//" too, but then no space follows and it has more frames. */
+static bool is_comment(const char *line)
+{
+	size_t marks = line[0] == '#' ? strspn(line, "#") : text_starts_with(line, "//") ? 2 : 0;
+
+	return marks && (isspace((unsigned char)line[marks]) || !strchr(line, ';'));
+}
+
+static int add_stack(struct importer *importer, char *frames, __int128 count, struct error *err)
+{
+	uint32_t stack = 0;
+
+	importer->magnitude += count < 0 ? -count : count;
+	if (importer->magnitude > FINE_LIMIT)
+		return error_set(
+			err, -ERANGE,
+			"by line %zu the counts add up to more than 2^63: use a larger unit",
+			importer->lines.number);
+	while (frames)
+		stack = batch_push_frame(importer->batch, stack,
+		                         &(struct frame){.name = strsep(&frames, ";")});
+	while (importer->counts.count <= stack)
+		if (ARRAY_PUSH(importer->counts, 0) < 0)
+			return error_nomem(err);
+	importer->counts.items[stack] += count;
+	importer->stacks++;
+	return batch_failed(importer->batch) ? error_nomem(err) : 0;
+}
+
+static int read_line(struct line_reader *reader, char *line, struct error *err)
+{
+	struct importer *importer = CONTAINER_OF(reader, struct importer, lines);
+	char *number;
+	__int128 count;
+
+	line += strspn(line, " \t");
+	number = trim_end(line, line + strlen(line));
+	*number = '\0';
+	if (!*line || is_comment(line))
+		return 0;
+	while (number > line && !space_before(line, number))
+		number--;
+	if (number > line && parse_count(number, &count)) {
+		*trim_end(line, number) = '\0';
+		return add_stack(importer, line, count, err);
+	}
+	if (importer->skipped++ == 0) {
+		importer->first_skipped_number = reader->number;
+		text_copy(importer->first_skipped, sizeof(importer->first_skipped), line);
+	}
+	return 0;
+}
+
+struct importer *importer_new(void)
+{
+	struct importer *importer = calloc(1, sizeof(*importer));
+
+	if (!importer)
+		return NULL;
+	importer->lines.on_line = read_line;
+	importer->batch = batch_new();
+	if (!importer->batch)
+		free(TAKE_PTR(importer));
+	return importer;
+}
+
+void importer_free(struct importer *importer)
+{
+	if (!importer)
+		return;
+	line_reader_release(&importer->lines);
+	batch_free(importer->batch);
+	ARRAY_FREE(importer->counts);
+	free(importer);
+}
+
+int importer_feed(struct importer *importer, const void *bytes, size_t size, struct error *err)
+{
+	return line_reader_feed(&importer->lines, bytes, size, err);
+}
+
+static unsigned choose_scale(const struct importer *importer)
+{
+	unsigned scale = 0;
+
+	ARRAY_FOREACH(count, importer->counts)
+		while (*count % power_of_ten(FINE_SCALE - scale) != 0 &&
+		       importer->magnitude / power_of_ten(FINE_SCALE - scale - 1) < ROOMY_SUM)
+			scale++;
+	return scale;
+}
+
+static void add_series(struct importer *importer, const struct import_options *options)
+{
+	struct batch *batch = importer->batch;
+	struct series_key key = {.scale = choose_scale(importer), .period = 1};
+	int64_t divisor = power_of_ten(FINE_SCALE - key.scale);
+	uint32_t series;
+
+	key.type = batch->default_type = batch_string(batch, options->type ?: "samples");
+	key.unit = batch_string(batch, "count");
+	key.labels = batch_labels(batch, options->labels);
+	ARRAY_FOREACH(count, importer->counts)
+		key.flags |= key.scale || *count < 0 ? SERIES_UNCOUNTED : 0;
+	series = batch_series(batch, &key);
+	for (uint32_t stack = 1; stack < importer->counts.count; stack++) {
+		__int128 count = importer->counts.items[stack];
+		int64_t value = (count + (count < 0 ? -divisor : divisor) / 2) / divisor;
+
+		if (value)
+			batch_add_sample(batch, series,
+			                 &(struct sample){.stack = stack,
+			                                  .count = key.flags ? 0 : value,
+			                                  .value = value});
+	}
+}
+
+int importer_finish(struct importer *importer, const struct import_options *options,
+                    struct batch **ret, struct buffer *warning, struct error *err)
+{
+	struct batch *batch = importer->batch;
+
+	if (line_reader_finish(&importer->lines, err) < 0)
+		return err->code;
+	if (!importer->stacks && !importer->skipped)
+		return error_set(err, -ENODATA,
+		                 "it holds no stacks: give lines like 'main;work 42'");
+	if (!importer->stacks || importer->skipped > MAX(importer->stacks, TOLERATED_BAD_LINES))
+		return error_set(
+			err, -EBADMSG,
+			"it is not folded stacks, whose lines are like 'main;work 42': line %zu "
+			"is '%s'",
+			importer->first_skipped_number, importer->first_skipped);
+	if (importer->skipped)
+		buffer_printf(warning,
+		              "skipped %zu line%s with no count; the first is line %zu: '%s'",
+		              importer->skipped, importer->skipped == 1 ? "" : "s",
+		              importer->first_skipped_number, importer->first_skipped);
+	batch->origin = ORIGIN_IMPORT;
+	batch->start = options->start;
+	batch->end = options->end;
+	batch->host = batch_string(batch, labels_get(options->labels, "host"));
+	add_series(importer, options);
+	if (batch_failed(batch))
+		return error_nomem(err);
+	*ret = TAKE_PTR(importer->batch);
+	return 0;
+}

@@ -1,0 +1,31 @@
+/* Turns another tool's file into a batch. Memory follows the distinct stacks, not the file. */
+#pragma once
+
+#include "base/time_text.h"
+#include "profile/batch.h"
+
+struct import_options {
+	const char *type; /* for a format that names none; NULL gives "samples" */
+	struct labels labels;
+	int64_t start, end;
+};
+
+/*
+ * Sets the time from the words `at` and `duration`, either of which may be NULL. With no `at`, the
+ * profile ends now.
+ */
+int import_options_set_time(struct import_options *options, const char *at, const char *duration,
+                            struct time_context context, struct error *err);
+
+struct importer;
+
+struct importer *importer_new(void);
+void importer_free(struct importer *importer);
+DEFINE_CLEANUP(struct importer *, importer_free)
+
+/* The bytes may be cut anywhere. Messages do not name the file. */
+int importer_feed(struct importer *importer, const void *bytes, size_t size, struct error *err);
+
+/* The batch has no run id yet. If lines were skipped, `warning` gains a sentence about them. */
+int importer_finish(struct importer *importer, const struct import_options *options,
+                    struct batch **ret, struct buffer *warning, struct error *err);

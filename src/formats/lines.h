@@ -1,0 +1,31 @@
+/* Splits text into UTF-8 lines, however it was saved: with any line ends, a BOM, or as UTF-16. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+#define MAX_LINE_BYTES (64 * MIB)
+
+/* Set `on_line` and zero the rest. */
+struct line_reader {
+	/* The line has no line end, and may be changed. */
+	int (*on_line)(struct line_reader *reader, char *line, struct error *err);
+	size_t number; /* of the line in hand, from 1 */
+
+	enum {
+		ENCODING_UNKNOWN,
+		ENCODING_UTF8,
+		ENCODING_UTF16LE,
+		ENCODING_UTF16BE
+	} encoding;
+	uint8_t pending[2];
+	size_t pending_count;
+	uint32_t high_surrogate;
+	bool after_return;
+	struct buffer line;
+};
+
+/* The bytes may be cut anywhere. */
+int line_reader_feed(struct line_reader *reader, const void *bytes, size_t size, struct error *err);
+int line_reader_finish(struct line_reader *reader, struct error *err);
+void line_reader_release(struct line_reader *reader);

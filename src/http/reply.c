@@ -1,0 +1,132 @@
+#include <zlib.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "http/request.h"
+
+#define SMALLEST_COMPRESSED (4 * KIB)
+#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
+#define GZIP_MEMORY_LEVEL 8
+
+static const char *const common_headers[][2] = {
+	{"Content-Security-Policy",
+         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+         "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
+	{"X-Content-Type-Options", "nosniff"},
+	{"Referrer-Policy", "no-referrer"},
+	{"Cross-Origin-Resource-Policy", "same-origin"},
+	{"Cache-Control", "no-store"},
+	{"Vary", "Accept-Encoding"},
+};
+
+static const struct {
+	int code;
+	unsigned status;
+	const char *name;
+} failures[] = {
+	{-EINVAL, 400, "bad_request"},  {-ERANGE, 400, "bad_request"},
+	{-EACCES, 401, "unauthorized"}, {-EPERM, 403, "forbidden"},
+	{-ENOENT, 404, "not_found"},    {-ENOTSUP, 405, "method_not_allowed"},
+	{-EEXIST, 409, "conflict"},     {-EFBIG, 413, "too_large"},
+	{-EBUSY, 503, "unavailable"},   {-ECANCELED, 503, "unavailable"},
+	{0, 500, "internal"},
+};
+
+static unsigned put_error(struct request *request, const struct error *err)
+{
+	struct buffer *out = &request->body;
+	size_t i = 0;
+
+	while (failures[i].code && failures[i].code != err->code)
+		i++;
+	buffer_release(out);
+	*out = (struct buffer){0};
+	request->media_type = NULL;
+	request->file_name[0] = '\0';
+	buffer_puts(out, "{\"error\":{");
+	json_string(out, "code", failures[i].name);
+	json_string(out, "message", err->message);
+	buffer_puts(out, "}}");
+	return failures[i].status;
+}
+
+static bool accepts_gzip(const struct request *request)
+{
+	const char *at = strstr(request_header(request, "Accept-Encoding") ?: "", "gzip");
+
+	if (!at)
+		return false;
+	at += strlen("gzip");
+	at += strspn(at, "; ");
+	return !text_starts_with(at, "q=") || strtod(at + 2, NULL) > 0;
+}
+
+/* Leaves the body as it is when it cannot. */
+static bool compress_body(struct buffer *body)
+{
+	z_stream stream = {.next_in = (Bytef *)body->data, .avail_in = body->size};
+	struct buffer packed = {0};
+	bool done;
+
+	if (body->size > GIB || deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS,
+	                                     GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+		return false;
+	stream.avail_out = deflateBound(&stream, body->size);
+	stream.next_out = (Bytef *)buffer_reserve(&packed, stream.avail_out);
+	done = stream.next_out && deflate(&stream, Z_FINISH) == Z_STREAM_END;
+	(void)deflateEnd(&stream);
+	buffer_release(done ? body : &packed);
+	if (done) {
+		buffer_commit(&packed, stream.total_out);
+		*body = packed;
+	}
+	return done;
+}
+
+static void add_headers(const struct request *request, unsigned status,
+                        struct MHD_Response *response)
+{
+	char disposition[80];
+
+	for (size_t i = 0; i < COUNT_OF(common_headers); i++)
+		(void)MHD_add_response_header(response, common_headers[i][0], common_headers[i][1]);
+	(void)MHD_add_response_header(response, "Content-Type",
+	                              request->media_type ?: "application/json");
+	if (status == MHD_HTTP_UNAUTHORIZED)
+		(void)MHD_add_response_header(response, "WWW-Authenticate",
+		                              "Basic realm=\"flamewell\"");
+	if (status == MHD_HTTP_METHOD_NOT_ALLOWED && request->route)
+		(void)MHD_add_response_header(response, "Allow",
+		                              request->route->access == ROUTE_WRITE ? "POST"
+		                                                                    : "GET, HEAD");
+	if (request->warnings.size)
+		(void)MHD_add_response_header(response, "Flamewell-Warning",
+		                              request->warnings.data);
+	if (request->file_name[0]) {
+		(void)snprintf(disposition, sizeof(disposition), "inline; filename=\"%s\"",
+		               request->file_name);
+		(void)MHD_add_response_header(response, "Content-Disposition", disposition);
+	}
+}
+
+enum MHD_Result reply_send(struct request *request, const struct error *err)
+{
+	static const struct error no_memory = {-ENOMEM, "out of memory"};
+	struct buffer *body = &request->body;
+	unsigned status = err || body->failed ? put_error(request, err ?: &no_memory) : MHD_HTTP_OK;
+	bool compressed =
+		body->size >= SMALLEST_COMPRESSED && accepts_gzip(request) && compress_body(body);
+	struct MHD_Response *response =
+		MHD_create_response_from_buffer(body->size, body->data, MHD_RESPMEM_MUST_FREE);
+	enum MHD_Result result;
+
+	if (!response)
+		return MHD_NO;
+	*body = (struct buffer){0};
+	add_headers(request, status, response);
+	if (compressed)
+		(void)MHD_add_response_header(response, "Content-Encoding", "gzip");
+	result = MHD_queue_response(request->connection, status, response);
+	MHD_destroy_response(response);
+	return result;
+}

@@ -1,0 +1,82 @@
+/* Private to http/: a request on its way through a route. */
+#pragma once
+
+#include <microhttpd.h>
+#include <pthread.h>
+
+#include "formats/import.h"
+#include "http/server.h"
+#include "query/query.h"
+
+#define READER_COUNT 4
+
+struct server {
+	struct MHD_Daemon *daemon;
+	const struct access *access;
+	atomic_bool stopping;
+	int64_t started;
+
+	pthread_mutex_t writer_lock;
+	struct store *writer;
+
+	pthread_mutex_t lock; /* over the rest */
+	pthread_cond_t reader_returned;
+	struct store *idle_readers[READER_COUNT];
+	size_t idle_count;
+	bool collecting;
+	struct collect_status collector;
+};
+
+struct request {
+	struct server *server;
+	struct MHD_Connection *connection;
+	const struct route *route;
+	const char *rest;    /* of the path, after a route's prefix */
+	struct store *store; /* lent while a route that reads runs */
+	struct query query;
+
+	struct importer *importer;
+	uint64_t received;
+	struct error failure; /* of an upload, whose reply must wait for its end */
+
+	struct buffer body;
+	const char *media_type; /* JSON unless set */
+	char file_name[32];     /* set for a download */
+	struct buffer warnings; /* printable ASCII, for a header, where the body has no room */
+};
+
+enum route_access {
+	ROUTE_OPEN, /* to anyone */
+	ROUTE_PAGE, /* needs the right to read, but no store */
+	ROUTE_READ,
+	ROUTE_WRITE, /* a POST */
+};
+
+struct route {
+	const char *path; /* one that ends in "*" is a prefix */
+	enum route_access access;
+	const char *parameters; /* those that it takes, each followed by a space */
+	int (*answer)(struct request *request, struct error *err);
+	int (*receive)(struct request *request, const char *bytes, size_t size, struct error *err);
+};
+
+extern const struct route routes[]; /* ends with a zeroed one */
+
+/* NULL when absent or empty. */
+const char *request_parameter(const struct request *request, const char *name);
+const char *request_header(const struct request *request, const char *name);
+/* Leaves `*value` as it is when the parameter is absent. */
+int request_number(const struct request *request, const char *name, int64_t min, int64_t max,
+                   int64_t *value, struct error *err);
+/* Refuses a parameter that the route does not take. */
+int request_check_parameters(const struct request *request, struct error *err);
+
+/* In reply.c. Sends the request's body, or the error if that is not NULL. */
+enum MHD_Result reply_send(struct request *request, const struct error *err);
+
+/* In routes_import.c. */
+int import_receive(struct request *request, const char *bytes, size_t size, struct error *err);
+int import_answer(struct request *request, struct error *err);
+
+/* In routes_status.c. */
+int status_answer(struct request *request, struct error *err);

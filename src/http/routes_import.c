@@ -1,0 +1,111 @@
+#include "base/json.h"
+#include "base/text.h"
+#include "http/request.h"
+#include "http/transfer.h"
+
+#define MAX_BODY_MIB 256
+
+/* Over HTTP, a file that cannot be read is the request's fault. */
+static int refuse_body(struct error *err)
+{
+	int code = err->code == -ENOMEM || err->code == -EFBIG ? err->code : -EINVAL;
+
+	return error_set(err, code, "cannot import the body: %s", err->message);
+}
+
+int import_receive(struct request *request, const char *bytes, size_t size, struct error *err)
+{
+	uint64_t announced = strtoull(request_header(request, "Content-Length") ?: "0", NULL, 10);
+
+	request->received += size;
+	if (MAX(announced, request->received) > MAX_BODY_MIB * MIB)
+		return error_set(
+			err, -EFBIG,
+			"the body is larger than %d MiB: split it, or use flamewell import",
+			MAX_BODY_MIB);
+	request->importer = request->importer ?: importer_new();
+	if (!request->importer)
+		return error_nomem(err);
+	return importer_feed(request->importer, bytes, size, err) < 0 ? refuse_body(err) : 0;
+}
+
+struct label_reader {
+	struct buffer *set;
+	struct error *err;
+	int status;
+};
+
+static enum MHD_Result read_label(void *context, enum MHD_ValueKind kind, const char *name,
+                                  const char *value)
+{
+	struct label_reader *reader = context;
+
+	(void)kind;
+	if (text_equal(name, "label"))
+		reader->status = labels_parse_pair(reader->set, value ?: "", reader->err);
+	return reader->status < 0 ? MHD_NO : MHD_YES;
+}
+
+/* "append", "append=1" and "append=true" all switch it on. */
+static bool is_on(const struct request *request, const char *name)
+{
+	const char *value = NULL;
+
+	return MHD_lookup_connection_value_n(request->connection, MHD_GET_ARGUMENT_KIND, name,
+	                                     strlen(name), &value, NULL) == MHD_YES &&
+	       !(value && (text_equal(value, "0") || text_equal(value, "false")));
+}
+
+static int read_save(const struct request *request, struct save *ret, struct error *err)
+{
+	bool append = is_on(request, "append"), replace = is_on(request, "replace");
+
+	ret->name = request_parameter(request, "save");
+	ret->mode = append ? SAVE_APPEND : replace ? SAVE_REPLACE : SAVE_NEW;
+	if (append + replace > (ret->name != NULL))
+		return error_set(err, -EINVAL, "give one of append and replace, with save=NAME");
+	return 0;
+}
+
+static void put_receipt(const struct batch *batch, const struct save *save,
+                        const struct buffer *warning, struct buffer *out)
+{
+	json_open(out, NULL, '{');
+	json_string(out, "type", batch_text(batch, batch->default_type));
+	json_time(out, "from", batch->start);
+	json_time(out, "to", batch->end);
+	json_string(out, "snapshot", save->name);
+	json_open(out, "warnings", '[');
+	if (warning->size)
+		json_string(out, NULL, buffer_text(warning));
+	json_close(out, ']');
+	json_close(out, '}');
+}
+
+int import_answer(struct request *request, struct error *err)
+{
+	struct import_options options = {.type = request->query.type};
+	AUTO(buffer_release) struct buffer labels = {0};
+	AUTO(buffer_release) struct buffer warning = {0};
+	AUTO(batch_freep) struct batch *batch = NULL;
+	struct label_reader reader = {&labels, err, 0};
+	struct save save;
+	int status;
+
+	(void)MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, read_label,
+	                                &reader);
+	options.labels = labels_in(&labels);
+	if (reader.status < 0 || read_save(request, &save, err) < 0 ||
+	    import_options_set_time(&options, request_parameter(request, "at"),
+	                            request_parameter(request, "duration"), request->query.time,
+	                            err) < 0)
+		return err->code;
+	if (importer_finish(request->importer, &options, &batch, &warning, err) < 0)
+		return refuse_body(err);
+	(void)pthread_mutex_lock(&request->server->writer_lock);
+	status = transfer_import(request->server->writer, &batch, 1, &save, err);
+	(void)pthread_mutex_unlock(&request->server->writer_lock);
+	if (status == 0)
+		put_receipt(batch, &save, &warning, &request->body);
+	return status;
+}

@@ -1,0 +1,24 @@
+/* The HTTP server. Each connection has a thread, so that a slow query holds up nothing else. */
+#pragma once
+
+#include "collect/options.h"
+#include "http/access.h"
+#include "store/store.h"
+
+struct server;
+
+/*
+ * Opens every connection to the store that it will need, so that privileges can be dropped before
+ * server_start(). `access` must outlive the server.
+ */
+int server_new(const char *database, const struct access *access, struct server **ret,
+               struct error *err);
+/* Takes over a listening socket and starts the threads. */
+int server_start(struct server *server, int listener, struct error *err);
+/* Cancels the queries in flight and waits for them. */
+void server_free(struct server *server);
+DEFINE_CLEANUP(struct server *, server_free)
+
+/* What /api/v1/status says of the collector. */
+void server_set_collector(struct server *server, bool collecting,
+                          const struct collect_status *status);

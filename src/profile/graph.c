@@ -1,0 +1,216 @@
+#include "profile/graph.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/decimal.h"
+#include "base/saturating.h"
+
+static int64_t rescale(struct graph *graph, int64_t value, unsigned digits)
+{
+	int64_t product;
+
+	if (!__builtin_mul_overflow(value, power_of_ten(digits), &product))
+		return product;
+	graph->overflowed = true;
+	return value < 0 ? INT64_MIN : INT64_MAX;
+}
+
+static void accumulate(struct graph *graph, int64_t *sum, int64_t value)
+{
+	*sum = saturating_add(*sum, value);
+	graph->overflowed |= *sum == INT64_MAX || *sum == INT64_MIN;
+}
+
+static int cover_nodes(struct graph *graph, size_t count)
+{
+	while (graph->self.count < count)
+		if (ARRAY_PUSH(graph->self, (struct weight){0}) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+int graph_add(struct graph *graph, uint32_t node, enum side side, int64_t value, unsigned scale,
+              uint64_t samples)
+{
+	if (cover_nodes(graph, (size_t)node + 1) < 0)
+		return -ENOMEM;
+	if (scale > graph->scale) {
+		ARRAY_FOREACH(weight, graph->self)
+			for (int each = 0; each < SIDE_COUNT; each++)
+				weight->value[each] =
+					rescale(graph, weight->value[each], scale - graph->scale);
+		graph->scale = scale;
+	}
+	if (scale < graph->scale)
+		value = rescale(graph, value, graph->scale - scale);
+	accumulate(graph, &graph->self.items[node].value[side], value);
+	graph->self.items[node].samples += side == SIDE_NEW ? samples : 0;
+	return 0;
+}
+
+void graph_release(struct graph *graph)
+{
+	frame_table_release(&graph->frames);
+	tree_release(&graph->tree);
+	ARRAY_FREE(graph->self);
+}
+
+static int by_name(const void *a, const void *b, void *frames)
+{
+	struct frame x = frame_table_get(frames, *(const uint32_t *)a);
+	struct frame y = frame_table_get(frames, *(const uint32_t *)b);
+
+	return strcmp(x.name, y.name) ?: strcmp(x.image, y.image) ?: COMPARE(x.kind, y.kind);
+}
+
+/* Each frame's place in the alphabet, so that sorting nodes compares no strings. */
+static uint32_t *rank_frames(struct frame_table *frames)
+{
+	size_t count = frame_table_count(frames);
+	AUTO_FREE uint32_t *sorted = calloc(count, sizeof(*sorted));
+	uint32_t *ranks = sorted ? calloc(count, sizeof(*ranks)) : NULL;
+
+	if (!ranks)
+		return NULL;
+	for (uint32_t id = 0; id < count; id++)
+		sorted[id] = id;
+	qsort_r(sorted, count, sizeof(*sorted), by_name, frames);
+	for (uint32_t rank = 0; rank < count; rank++)
+		ranks[sorted[rank]] = rank;
+	return ranks;
+}
+
+struct sibling {
+	uint32_t parent, rank, node;
+};
+
+static int by_parent_and_rank(const void *a, const void *b)
+{
+	const struct sibling *x = a, *y = b;
+
+	return COMPARE(x->parent, y->parent) ?: COMPARE(x->rank, y->rank);
+}
+
+/* Each node's position in the outline. */
+static uint32_t *place_nodes(struct graph *graph)
+{
+	size_t count = tree_count(&graph->tree);
+	AUTO_FREE uint32_t *ranks = rank_frames(&graph->frames);
+	AUTO_FREE struct sibling *siblings = calloc(count, sizeof(*siblings));
+	AUTO_FREE uint32_t *below = calloc(count, sizeof(*below));
+	uint32_t *places = ranks && siblings && below ? calloc(count, sizeof(*places)) : NULL;
+	uint32_t next = 1;
+
+	if (!places)
+		return NULL;
+	for (uint32_t id = count - 1; id > 0; id--) {
+		struct tree_node node = tree_get(&graph->tree, id);
+
+		below[node.parent] += below[id] + 1;
+		siblings[id] = (struct sibling){node.parent, ranks[node.frame], id};
+	}
+	qsort(siblings + 1, count - 1, sizeof(*siblings), by_parent_and_rank);
+	for (size_t i = 1; i < count; i++) {
+		if (siblings[i].parent != siblings[i - 1].parent)
+			next = places[siblings[i].parent] + 1;
+		places[siblings[i].node] = next;
+		next += below[siblings[i].node] + 1;
+	}
+	return places;
+}
+
+int graph_outline(struct graph *graph, struct outline *ret)
+{
+	size_t count = tree_count(&graph->tree);
+	AUTO_FREE uint32_t *places = place_nodes(graph);
+	struct outline_node *nodes;
+
+	*ret = (struct outline){.frames = &graph->frames, .scale = graph->scale};
+	if (!places || cover_nodes(graph, count) < 0 || ARRAY_RESERVE(ret->nodes, count) < 0)
+		return -ENOMEM;
+	nodes = ret->nodes.items;
+	ret->nodes.count = count;
+	for (uint32_t id = 0; id < count; id++) {
+		struct tree_node node = tree_get(&graph->tree, id);
+		const struct weight *self = &graph->self.items[id];
+
+		nodes[places[id]] = (struct outline_node){
+			.frame = node.frame,
+			.depth = id ? nodes[places[node.parent]].depth + 1 : 0,
+			.self = {self->value[0], self->value[1]},
+			.total = {self->value[0], self->value[1]},
+			.samples = self->samples,
+		};
+		ret->max_depth = MAX(ret->max_depth, nodes[places[id]].depth);
+	}
+	for (uint32_t id = count - 1; id > 0; id--)
+		for (int side = 0; side < SIDE_COUNT; side++)
+			accumulate(graph,
+			           &nodes[places[tree_get(&graph->tree, id).parent]].total[side],
+			           nodes[places[id]].total[side]);
+	return 0;
+}
+
+struct candidate {
+	double size;
+	uint32_t position;
+};
+
+static int largest_first(const void *a, const void *b)
+{
+	const struct candidate *x = a, *y = b;
+
+	return COMPARE(y->size, x->size) ?: COMPARE(x->position, y->position);
+}
+
+static int by_position(const void *a, const void *b)
+{
+	return COMPARE(((const struct candidate *)a)->position,
+	               ((const struct candidate *)b)->position);
+}
+
+/* The larger of its shares of the two sides, so that a short side keeps its detail. */
+static double size_of(const struct outline_node *node, const struct outline_node *root)
+{
+	double size = 0;
+
+	for (int side = 0; side < SIDE_COUNT; side++)
+		size = fmax(size, fabs((double)node->total[side]) /
+		                          fmax(fabs((double)root->total[side]), 1));
+	return size;
+}
+
+int outline_cut(struct outline *outline, size_t max_nodes)
+{
+	struct outline_node *nodes = outline->nodes.items;
+	size_t count = outline->nodes.count;
+	AUTO_FREE struct candidate *candidates = NULL;
+	AUTO_FREE double *path = NULL;
+
+	if (count <= max_nodes)
+		return 0;
+	candidates = calloc(count, sizeof(*candidates));
+	path = calloc(outline->max_depth + 1, sizeof(*path));
+	if (!candidates || !path)
+		return -ENOMEM;
+	for (uint32_t at = 0; at < count; at++) {
+		uint32_t depth = nodes[at].depth;
+
+		/* With negative values a child can outweigh its parent, but must not outrank it. */
+		path[depth] = depth ? fmin(size_of(&nodes[at], nodes), path[depth - 1]) : INFINITY;
+		candidates[at] = (struct candidate){path[depth], at};
+	}
+	qsort(candidates, count, sizeof(*candidates), largest_first);
+	qsort(candidates, max_nodes, sizeof(*candidates), by_position);
+	for (size_t at = 0; at < max_nodes; at++)
+		nodes[at] = nodes[candidates[at].position];
+	outline->nodes.count = max_nodes;
+	return 0;
+}
+
+void outline_release(struct outline *outline)
+{
+	ARRAY_FREE(outline->nodes);
+}

@@ -1,0 +1,31 @@
+#include "query/coverage.h"
+
+int coverage_add(struct coverage *coverage, struct time_range time)
+{
+	struct time_range *last =
+		coverage->stretches.count ? &ARRAY_LAST(coverage->stretches) : NULL;
+
+	if (!last || time.from > last->to)
+		return ARRAY_PUSH(coverage->stretches, time);
+	last->to = MAX(last->to, time.to);
+	return 0;
+}
+
+int64_t coverage_within(const struct coverage *coverage, struct time_range time)
+{
+	const struct time_range *stretches = coverage->stretches.items;
+	size_t count = coverage->stretches.count, low = 0, high = count;
+	int64_t covered = 0;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (stretches[middle].to <= time.from)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < count && stretches[low].from < time.to; low++)
+		covered += time_overlap(stretches[low], time);
+	return covered;
+}

@@ -1,0 +1,71 @@
+#include "query/flamegraph.h"
+
+#include "base/json.h"
+
+/* Writes the frames that are in use, and notes the position of each, plus one. */
+static void put_frames(const struct outline *outline, uint32_t *positions, struct buffer *out)
+{
+	uint32_t count = 0;
+
+	json_open(out, "frames", '[');
+	ARRAY_FOREACH(node, outline->nodes) {
+		struct frame frame = frame_table_get(outline->frames, node->frame);
+
+		if (positions[node->frame])
+			continue;
+		positions[node->frame] = ++count;
+		json_open(out, NULL, '{');
+		json_string(out, "name", node->frame ? frame.name : "all");
+		json_string(out, "image", frame.image);
+		json_string(out, "kind", node->frame ? frame_kind_name(frame.kind) : "root");
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+}
+
+static void put_values(const struct outline *outline, const char *key, enum side side, bool total,
+                       struct buffer *out)
+{
+	json_open(out, key, '[');
+	ARRAY_FOREACH(node, outline->nodes)
+		json_decimal(out, NULL, total ? node->total[side] : node->self[side],
+		             outline->scale);
+	json_close(out, ']');
+}
+
+void outline_put_json(struct outline *outline, size_t max_nodes, bool with_base, struct buffer *out)
+{
+	AUTO_FREE uint32_t *positions =
+		calloc(frame_table_count(outline->frames), sizeof(*positions));
+
+	if (!positions || outline_cut(outline, max_nodes) < 0) {
+		out->failed = true;
+		return;
+	}
+	put_frames(outline, positions, out);
+	json_open(out, "nodes", '{');
+	json_open(out, "frame", '[');
+	ARRAY_FOREACH(node, outline->nodes)
+		json_integer(out, NULL, positions[node->frame] - 1);
+	json_close(out, ']');
+	json_open(out, "depth", '[');
+	ARRAY_FOREACH(node, outline->nodes)
+		json_integer(out, NULL, node->depth);
+	json_close(out, ']');
+	put_values(outline, "self", SIDE_NEW, false, out);
+	put_values(outline, "total", SIDE_NEW, true, out);
+	if (with_base) {
+		put_values(outline, "base_self", SIDE_BASE, false, out);
+		put_values(outline, "base_total", SIDE_BASE, true, out);
+	}
+	json_close(out, '}');
+}
+
+void flamegraph_put_json(struct answer *answer, size_t max_nodes, struct buffer *out)
+{
+	json_open(out, NULL, '{');
+	answer_put_json(answer, out);
+	json_real(out, "incomplete_share", answer_incomplete_share(answer));
+	outline_put_json(&answer->outline, max_nodes, false, out);
+	json_close(out, '}');
+}

@@ -1,0 +1,12 @@
+/* A graph as the page draws it. */
+#pragma once
+
+#include "query/query.h"
+
+#define DEFAULT_MAX_NODES 20000
+
+/* Cuts the outline to `max_nodes`, and writes "frames" and "nodes" into an open object. */
+void outline_put_json(struct outline *outline, size_t max_nodes, bool with_base,
+                      struct buffer *out);
+
+void flamegraph_put_json(struct answer *answer, size_t max_nodes, struct buffer *out);

@@ -1,0 +1,90 @@
+#include "query/functions.h"
+
+#include "base/text.h"
+
+static int parse_style(const char *text, enum name_style *ret, struct error *err)
+{
+	static const char *const names[] = {
+		[NAMES_FULL] = "full", [NAMES_SHORT] = "short", [NAMES_MANGLED] = "mangled"};
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		if (text_equal(text, names[i])) {
+			*ret = i;
+			return 0;
+		}
+	}
+	return error_set(err, -EINVAL, "names cannot be '%.100s': write full, short or mangled",
+	                 text);
+}
+
+int functions_prepare(struct functions *functions, struct store *store, const struct query *query,
+                      struct frame_table *frames, struct error *err)
+{
+	functions->store = store;
+	functions->frames = frames;
+	if (query->focus && pattern_compile(query->focus, false, &functions->focus, err) < 0)
+		return err->code;
+	if (query->ignore && pattern_compile(query->ignore, false, &functions->ignore, err) < 0)
+		return err->code;
+	return parse_style(query->names ?: "full", &functions->style, err);
+}
+
+/* A kernel frame also answers to the name that folded output gives it. */
+static int found_in(struct functions *functions, struct pattern *pattern, struct frame frame,
+                    struct error *err)
+{
+	int found = pattern ? pattern_match(pattern, frame.name, err) : 0;
+
+	if (!pattern || found || frame.kind != FRAME_KERNEL)
+		return found;
+	buffer_truncate(&functions->name, 0);
+	buffer_printf(&functions->name, "%s_[k]", frame.name);
+	return pattern_match(pattern, buffer_text(&functions->name), err);
+}
+
+static uint32_t add_function(struct functions *functions, struct frame stored)
+{
+	struct frame shown = {.name = stored.name, .image = stored.image, .kind = stored.kind};
+
+	if (shown.kind == FRAME_INLINED)
+		shown.kind = FRAME_NATIVE;
+	if (shown.kind != FRAME_IMPORTED && frame_is_function(shown.kind)) {
+		buffer_truncate(&functions->name, 0);
+		demangle(&functions->name, stored.name, functions->style);
+		shown.name = buffer_text(&functions->name);
+	}
+	return frame_table_add(functions->frames, &shown);
+}
+
+int functions_find(struct functions *functions, uint64_t ref, struct function *ret,
+                   struct error *err)
+{
+	uint64_t known = map_get(&functions->by_ref, ref);
+	struct frame frame;
+	int focused, ignored;
+
+	*ret = (struct function){(uint32_t)known, known >> 32};
+	if (known)
+		return 0;
+	if (store_read_frame(functions->store, ref, &frame, err) < 0)
+		return err->code;
+	ret->frame = add_function(functions, frame);
+	frame = frame_table_get(functions->frames, ret->frame);
+	focused = found_in(functions, functions->focus, frame, err);
+	ignored = found_in(functions, functions->ignore, frame, err);
+	if (focused < 0 || ignored < 0)
+		return err->code;
+	ret->marks = (focused ? MARK_FOCUSED : 0) | (ignored ? MARK_IGNORED : 0);
+	if (frame_table_failed(functions->frames) || functions->name.failed ||
+	    map_put(&functions->by_ref, ref, (uint64_t)ret->marks << 32 | ret->frame) < 0)
+		return error_nomem(err);
+	return 0;
+}
+
+void functions_release(struct functions *functions)
+{
+	pattern_free(functions->focus);
+	pattern_free(functions->ignore);
+	map_release(&functions->by_ref);
+	buffer_release(&functions->name);
+}

@@ -1,0 +1,41 @@
+/*
+ * Turns a store's frames into a graph's. A function is its shown name and its image, so it matches
+ * across builds and whether or not it was inlined. `focus` and `ignore` are tried once for each.
+ */
+#pragma once
+
+#include "base/demangle.h"
+#include "query/pattern.h"
+#include "query/query.h"
+
+enum function_mark {
+	MARK_FOCUSED = 1,
+	MARK_IGNORED = 2,
+};
+
+struct function {
+	uint32_t frame; /* of the graph */
+	uint32_t marks;
+};
+
+struct functions {
+	struct store *store;
+	struct frame_table *frames;
+	enum name_style style;
+	struct pattern *focus, *ignore;
+	struct map by_ref;
+	struct buffer name;
+};
+
+/* `functions` starts zeroed. Release it also after a failure. */
+int functions_prepare(struct functions *functions, struct store *store, const struct query *query,
+                      struct frame_table *frames, struct error *err);
+int functions_find(struct functions *functions, uint64_t ref, struct function *ret,
+                   struct error *err);
+void functions_release(struct functions *functions);
+
+/* Whether a stack whose frames have these marks between them is wanted. */
+static inline bool functions_accept(const struct functions *functions, uint32_t marks)
+{
+	return marks == (functions->focus ? MARK_FOCUSED : 0);
+}

@@ -1,0 +1,31 @@
+/* Answers a query with a merged graph. Every kind of answer starts here. */
+#pragma once
+
+#include "query/coverage.h"
+#include "query/query.h"
+
+#define MERGE_MAX_GROUP_KEYS 8
+
+/* For a caller that wants to know when, not where: the graph then has only its root. */
+struct time_sink {
+	/* Called once, with the time of the range. Returns 0 or -ENOMEM. */
+	int (*begin)(struct time_sink *sink, struct time_range time);
+	/* `time` is a slot, or all of a batch whose samples have none. */
+	void (*add)(struct time_sink *sink, struct time_range time, double value);
+	struct coverage coverage; /* is filled in; the caller releases it */
+};
+
+struct merge_options {
+	/* Every stack gets one more frame at its root for each of these labels, named by its value.
+	 */
+	const char *group_keys[MERGE_MAX_GROUP_KEYS];
+	size_t group_key_count;
+	struct time_sink *sink;
+};
+
+/* `options` may be NULL. `ret` starts zeroed; release it also after a failure. */
+int query_merge(struct store *store, const struct query *query, const struct merge_options *options,
+                struct answer *ret, struct error *err);
+
+/* The type that a query gets when it names none, or NULL if `types` is empty. */
+const struct catalog_entry *default_type(const struct catalog *types);

@@ -1,0 +1,64 @@
+/*
+ * A connection, and a thin layer over its statements. The first failure sticks and turns later
+ * calls into no-ops, so a function runs its statements in a row and ends with db_finish().
+ */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "base/map.h"
+#include "store/store.h"
+
+#define APPLICATION_ID 0x464c574c /* "FLWL" */
+
+/* Stored: never renumber. */
+enum content_kind {
+	CONTENT_PROFILE = 0,
+	CONTENT_SPANS = 1,
+	CONTENT_COUNTER = 2,
+	CONTENT_NOTES = 3,
+};
+
+struct store {
+	sqlite3 *db;
+	char *path;
+	bool checkpoint_on_close;
+	struct map statements; /* prepared, by the address of their text */
+	struct error failure;
+	struct buffer frame_text;
+};
+
+/*
+ * `sql` must be a constant. `types` has a letter for each parameter: 'i' an int64_t, 'n' an int,
+ * 't' a string, 'b' a pointer and a size_t. They must last until the last row is read.
+ */
+sqlite3_stmt *db_query(struct store *store, const char *sql, const char *types, ...);
+bool db_next_row(struct store *store, sqlite3_stmt *statement);
+/* Runs a statement, and yields the first value of its first row, or 0. */
+int64_t db_run(struct store *store, const char *sql, const char *types, ...);
+void db_run_script(struct store *store, const char *sql);
+const char *db_text(sqlite3_stmt *statement, int column);
+/* Two columns, from `column` on. */
+struct time_range db_time_range(sqlite3_stmt *statement, int column);
+
+void db_begin(struct store *store);
+/* Notes that SQLite returned `status`, if that is a failure. */
+void db_check(struct store *store, int status);
+/* Commits an open transaction, or rolls it back and reports the failure. */
+int db_finish(struct store *store, struct error *err);
+
+static inline bool db_failed(const struct store *store)
+{
+	return store->failure.code < 0;
+}
+
+/* In schema.c. A writer creates or upgrades the tables; a reader only checks them. */
+int schema_prepare(struct store *store, enum store_access access, struct error *err);
+
+/* In snapshot.c. Both work inside the caller's transaction. */
+void snapshot_save_run(struct store *store, const struct save *save, int64_t run);
+/* The id of a named snapshot, or of the run that "last" or "current" stands for; 0 if none. */
+int64_t snapshot_resolve(struct store *store, const char *name, bool *ret_is_run);
+
+/* Copies the entry's strings. */
+void catalog_add(struct store *store, struct catalog *catalog, struct catalog_entry entry);

@@ -1,0 +1,168 @@
+/*
+ * The database is in WAL mode, and its -wal and -shm files stay when a writer closes it: a reader
+ * with no permission to write can use them but could not make them.
+ */
+#include <sys/stat.h>
+
+#include "base/cursor.h"
+#include "store/sqlite/connection.h"
+
+#define BUSY_TIMEOUT_MS 60000
+#define CLOSE_TIMEOUT_MS 1000
+#define RETRY_MS 5
+#define HEADER_SIZE 100
+#define APPLICATION_ID_OFFSET 68
+
+static bool companion_exists(const char *path, const char *suffix)
+{
+	AUTO_FREE char *real = realpath(path, NULL);
+	AUTO(buffer_release) struct buffer name = {0};
+
+	buffer_printf(&name, "%s%s", real ?: path, suffix);
+	return access(buffer_text(&name), F_OK) == 0 || errno != ENOENT;
+}
+
+static void put_uri(struct buffer *uri, const char *path)
+{
+	buffer_puts(uri, path[0] == '/' ? "file://" : "file:./");
+	for (; *path; path++)
+		buffer_printf(uri, strchr("%?#", *path) ? "%%%02x" : "%c", *path);
+}
+
+static int open_file(struct store *store, enum store_access access, struct error *err)
+{
+	/* A copied database may lack its companions, which SQLite would then create. */
+	bool lacks_wal = access == STORE_READ && !companion_exists(store->path, "-wal");
+	bool lacks_shm = access == STORE_READ && !companion_exists(store->path, "-shm");
+	int flags = access == STORE_READ ? SQLITE_OPEN_READONLY
+	                                 : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+	AUTO(buffer_release) struct buffer uri = {0};
+	int persist = 1;
+
+	put_uri(&uri, store->path);
+	buffer_puts(&uri, lacks_wal ? "?immutable=1" : lacks_shm ? "?vfs=unix-none" : "");
+	if (uri.failed)
+		return error_nomem(err);
+	if (sqlite3_open_v2(uri.data, &store->db, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
+	                    NULL) != SQLITE_OK) {
+		errno = sqlite3_system_errno(store->db);
+		return error_set(err, system_error(),
+		                 "cannot open the database %s (%m): check the path and its "
+		                 "permissions, or name another with --db",
+		                 store->path);
+	}
+	if (access == STORE_WRITE && sqlite3_db_readonly(store->db, "main"))
+		return error_set(err, -EACCES,
+		                 "no permission to write to the database %s: run as its owner, or "
+		                 "name another with --db",
+		                 store->path);
+	(void)sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
+	(void)sqlite3_file_control(store->db, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
+	/* A database that somebody sent must not run code of its own. */
+	(void)sqlite3_db_config(store->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+	(void)sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+	(void)sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+	if (lacks_shm && !lacks_wal)
+		db_run_script(store,
+		              "PRAGMA locking_mode=EXCLUSIVE"); /* indexes the WAL in memory */
+	return 0;
+}
+
+static int not_ours(const char *path, struct error *err)
+{
+	return error_set(err, -EBADMSG,
+	                 "%s is not a flamewell database, and was left as it is: name another file "
+	                 "with --db (flamewell import reads profiles)",
+	                 path);
+}
+
+/*
+ * Looks before SQLite does, which might recover or convert another program's file. It borrows
+ * SQLite's descriptor, since closing one of our own would drop this process's locks on the file.
+ */
+static int check_header(struct store *store, struct error *err)
+{
+	uint8_t header[HEADER_SIZE];
+	struct cursor id = cursor_over(header + APPLICATION_ID_OFFSET, 4);
+	sqlite3_file *file = NULL;
+	sqlite3_int64 size = 0;
+
+	(void)sqlite3_file_control(store->db, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+	if (!file || !file->pMethods || file->pMethods->xFileSize(file, &size) != SQLITE_OK)
+		return not_ours(store->path, err);
+	if (size == 0) {
+		struct stat status;
+
+		/* SQLite takes a file of one byte for an empty one. */
+		return stat(store->path, &status) == 0 && status.st_size == 1
+		               ? not_ours(store->path, err)
+		               : 0;
+	}
+	if (file->pMethods->xRead(file, header, sizeof(header), 0) != SQLITE_OK ||
+	    memcmp(header, "SQLite format 3", sizeof("SQLite format 3")) != 0 ||
+	    __builtin_bswap32(cursor_fixed(&id, 4)) != APPLICATION_ID)
+		return not_ours(store->path, err);
+	return 0;
+}
+
+/* It comes after the tables, so that the file's own header always says whose it is. */
+static void switch_to_wal(struct store *store)
+{
+	int status = SQLITE_BUSY;
+
+	/* SQLite does not wait for the lock that this takes. */
+	for (int waited = 0; status == SQLITE_BUSY && waited < BUSY_TIMEOUT_MS;
+	     waited += RETRY_MS) {
+		status = sqlite3_exec(store->db, "PRAGMA journal_mode=WAL", NULL, NULL, NULL);
+		if (status == SQLITE_BUSY)
+			(void)sqlite3_sleep(RETRY_MS);
+	}
+	db_check(store, status);
+}
+
+int store_open(const char *path, enum store_access access, struct store **ret, struct error *err)
+{
+	AUTO(store_closep) struct store *store = calloc(1, sizeof(*store));
+	struct stat status;
+
+	if (store)
+		store->path = strdup(path);
+	if (!store || !store->path)
+		return error_nomem(err);
+	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+		return not_ours(path, err);
+	if (open_file(store, access, err) < 0 || check_header(store, err) < 0 ||
+	    schema_prepare(store, access, err) < 0)
+		return err->code;
+	db_run_script(store, "PRAGMA temp_store=MEMORY; PRAGMA cache_size=-2048");
+	if (access == STORE_WRITE) {
+		switch_to_wal(store);
+		db_run_script(store, "PRAGMA synchronous=NORMAL; PRAGMA secure_delete=OFF;"
+		                     "PRAGMA journal_size_limit=16777216");
+	}
+	(void)db_run(store, "SELECT max(id) FROM run", ""); /* opens the -wal and -shm files now */
+	if (db_finish(store, err) < 0)
+		return err->code;
+	store->checkpoint_on_close = access == STORE_WRITE;
+	*ret = TAKE_PTR(store);
+	return 0;
+}
+
+void store_close(struct store *store)
+{
+	if (!store)
+		return;
+	MAP_FOREACH(entry, &store->statements)
+		(void)sqlite3_finalize(entry->pointer);
+	if (store->checkpoint_on_close) {
+		/* Makes the main file whole, which closing skips if the path is out of reach. */
+		(void)sqlite3_busy_timeout(store->db, CLOSE_TIMEOUT_MS);
+		(void)sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL,
+		                                NULL);
+	}
+	(void)sqlite3_close(store->db);
+	map_release(&store->statements);
+	buffer_release(&store->frame_text);
+	free(store->path);
+	free(store);
+}

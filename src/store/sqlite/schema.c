@@ -1,0 +1,88 @@
+/* docs/storage.md explains the tables. A released step never changes: add another. */
+#include "store/sqlite/connection.h"
+
+static const char *const migrations[] = {
+	"CREATE TABLE host(id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);\n"
+
+	"CREATE TABLE run(id INTEGER PRIMARY KEY AUTOINCREMENT, uuid BLOB NOT NULL UNIQUE,\n"
+	" origin INT NOT NULL, start_ns INT NOT NULL, end_ns INT NOT NULL,\n"
+	" whole_job INT NOT NULL DEFAULT 0, finish_order INT UNIQUE);\n"
+
+	"CREATE TABLE frame(id INTEGER PRIMARY KEY AUTOINCREMENT, name_hash INT NOT NULL,\n"
+	" name TEXT NOT NULL, image TEXT NOT NULL, kind INT NOT NULL, file TEXT NOT NULL,\n"
+	" line INT NOT NULL, last_day INT NOT NULL);\n"
+	"CREATE INDEX frame_by_name ON frame(name_hash);\n"
+
+	"CREATE TABLE label(key TEXT, value TEXT, first_day INT NOT NULL, last_day INT NOT NULL,\n"
+	" PRIMARY KEY(key, value)) WITHOUT ROWID;\n"
+
+	"CREATE TABLE content(id INTEGER PRIMARY KEY, signature BLOB NOT NULL UNIQUE,\n"
+	" default_type TEXT NOT NULL);\n"
+	"CREATE TABLE content_item(content INT, kind INT, name TEXT, unit TEXT, is_level INT,\n"
+	" PRIMARY KEY(content, kind, name, unit, is_level)) WITHOUT ROWID;\n"
+
+	"CREATE TABLE reach(tier INT, length_ns INT, PRIMARY KEY(tier, length_ns)) WITHOUT ROWID;\n"
+
+	"CREATE TABLE block(id INTEGER PRIMARY KEY AUTOINCREMENT, tier INT NOT NULL,\n"
+	" reach_ns INT NOT NULL, start_ns INT NOT NULL, end_ns INT NOT NULL,\n"
+	" covered_ns INT NOT NULL, host INT NOT NULL, run INT, sequence INT,\n"
+	" content INT NOT NULL, UNIQUE(run, sequence));\n"
+	"CREATE INDEX block_by_time ON block(tier, reach_ns, start_ns, host);\n"
+	"CREATE TABLE block_data(block INTEGER PRIMARY KEY, functions BLOB, batch BLOB NOT NULL);\n"
+
+	"CREATE TABLE snapshot(id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,\n"
+	" matcher TEXT NOT NULL DEFAULT '', start_ns INT NOT NULL, end_ns INT NOT NULL);\n"
+	"CREATE TABLE pin(snapshot INT, block INT, PRIMARY KEY(snapshot, block)) WITHOUT ROWID;\n"
+	"CREATE INDEX pin_by_block ON pin(block);\n",
+};
+
+#define SCHEMA_VERSION ((int64_t)COUNT_OF(migrations))
+
+static int64_t stored_version(struct store *store)
+{
+	return db_run(store, "PRAGMA user_version", "");
+}
+
+static void migrate(struct store *store)
+{
+	char stamp[128];
+	int64_t version;
+
+	/* These take effect only on an empty file. */
+	db_run_script(store, "PRAGMA page_size=4096; PRAGMA auto_vacuum=INCREMENTAL");
+	db_begin(store);
+	version = stored_version(store); /* another writer may have come first */
+	if (version < 0 || version >= SCHEMA_VERSION)
+		return;
+	for (; version < SCHEMA_VERSION; version++)
+		db_run_script(store, migrations[version]);
+	(void)snprintf(stamp, sizeof(stamp), "PRAGMA application_id=%d; PRAGMA user_version=%d",
+	               APPLICATION_ID, (int)version);
+	db_run_script(store, stamp);
+}
+
+int schema_prepare(struct store *store, enum store_access access, struct error *err)
+{
+	int64_t version = stored_version(store);
+
+	if (version < SCHEMA_VERSION && access == STORE_WRITE) {
+		migrate(store);
+		version = stored_version(store);
+	}
+	if (db_finish(store, err) < 0)
+		return err->code;
+	if (version > SCHEMA_VERSION)
+		return error_set(err, -EPROTONOSUPPORT,
+		                 "%s was written by a newer flamewell: upgrade this one",
+		                 store->path);
+	if (version <= 0)
+		return error_set(err, -ENODATA,
+		                 "%s is empty: fill it with flamewell record, serve or import",
+		                 store->path);
+	if (version < SCHEMA_VERSION)
+		return error_set(err, -EPROTONOSUPPORT,
+		                 "%s was written by an older flamewell: run flamewell serve on it "
+		                 "once to upgrade it",
+		                 store->path);
+	return 0;
+}
