@@ -1,0 +1,81 @@
+// The database as a file: who may read it, who may write at once, and what is left alone.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { FLAMEWELL, test } from '../lib/harness.js';
+
+const OTHER_USER = 65534;
+
+async function post(box, server, body) {
+  const token = fs.readFileSync(box.path('flamewell.db.token'), 'utf8').trim();
+  const response = await fetch(`${server.url}/api/v1/import`, {
+    method: 'POST', body, headers: { authorization: `Bearer ${token}` },
+  });
+  assert.equal(response.status, 200, await response.text());
+}
+
+test("another program's file is refused and stays untouched", ['sqlite3'], (box) => {
+  box.run(['sqlite3', 'other.db', 'PRAGMA journal_mode=WAL; CREATE TABLE t(x)']);
+  box.write('notes.txt', 'some notes\n');
+  box.write('byte', 'x');
+  for (const name of ['other.db', 'notes.txt', 'byte']) {
+    const before = [fs.readdirSync(box.dir), fs.readFileSync(box.path(name))];
+    for (const args of [['report'], ['import', '-'], ['serve', '--no-collect', '--listen', '127.0.0.1:0']]) {
+      const done = box.sh(`echo a 1 | "${FLAMEWELL}" ${args.join(' ')} --db ${name}`, { status: 1 });
+      assert.match(done.stderr, /not a flamewell database/);
+    }
+    assert.deepEqual([fs.readdirSync(box.dir), fs.readFileSync(box.path(name))], before);
+  }
+});
+
+test('a damaged block is skipped, and a newer file refused', ['sqlite3'], (box) => {
+  for (const input of ['a 1', 'b 2']) box.flamewell(['import', '-'], { input });
+  box.run(['sqlite3', 'flamewell.db', 'UPDATE block_data SET batch = substr(batch, 1, 30) WHERE block = 1']);
+  const report = box.json(['report', '--range', 'all']);
+  assert.deepEqual([report.total, report.partial], [2, true]);
+  assert.match(report.warnings[0], /skipped.*damaged/);
+  assert.deepEqual(fs.readdirSync(box.dir), ['flamewell.db']);
+  box.run(['sqlite3', 'flamewell.db', 'PRAGMA user_version=999']);
+  assert.match(box.flamewell(['report'], { status: 1 }).stderr, /newer flamewell/);
+});
+
+test('writers may race to create the file', async (box) => {
+  box.write('in', 'a;b 1\n');
+  for (let round = 0; round < 5; round++) {
+    const db = ['--db', `race?#${round}.db`];
+    const writers = Array.from({ length: 8 }, () => box.start([FLAMEWELL, 'import', 'in', '--save', 's', '--append', ...db]));
+    for (const writer of writers) assert.equal(await writer.ended, 0, writer.output);
+    assert.equal(box.json(['report', '--range', '@s', ...db]).total, 8);
+  }
+});
+
+test('permission to read is enough, whatever became of the daemon', ['root'], async (box) => {
+  fs.chmodSync(box.dir, 0o755);
+  fs.copyFileSync(FLAMEWELL, box.path('flamewell'));
+  const total = () => JSON.parse(box.run(
+    [box.path('flamewell'), 'report', '--range', 'all', '--format', 'json'], { uid: OTHER_USER, gid: OTHER_USER },
+  ).stdout).total;
+  let expected = 0;
+  for (const signal of ['SIGTERM', 'SIGKILL', 'SIGINT']) {
+    const server = await box.serve(['--no-collect']);
+    await post(box, server, 'a 1');
+    assert.equal(total(), ++expected);
+    server.kill(signal);
+    assert.equal(await server.ended, signal === 'SIGKILL' ? signal : 0);
+    assert.equal(total(), expected);
+  }
+});
+
+test("under sudo the files are the caller's, and the server needs no capability", ['root'], async (box) => {
+  fs.chownSync(box.dir, OTHER_USER, OTHER_USER);
+  const env = { SUDO_UID: String(OTHER_USER), SUDO_GID: String(OTHER_USER) };
+  const server = await box.serve(['--no-collect'], { env });
+  assert.match(fs.readFileSync(`/proc/${server.pid}/status`, 'utf8'), /CapPrm:\s+0+\n/);
+  await post(box, server, 'a 3');
+  assert.equal((await server.get('/api/v1/report')).total, 3);
+  box.flamewell(['export', '-o', 'out.svg'], { env });
+  server.kill('SIGTERM');
+  assert.equal(await server.ended, 0, server.output);
+  for (const name of fs.readdirSync(box.dir)) assert.equal(fs.statSync(box.path(name)).uid, OTHER_USER, name);
+  fs.copyFileSync(box.path('flamewell.db'), box.path('copy.db'));
+  assert.equal(box.json(['report', '--db', 'copy.db']).total, 3);
+});

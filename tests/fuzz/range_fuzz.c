@@ -1,0 +1,14 @@
+#include "query/range.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	AUTO_FREE char *text = strndup((const char *)bytes, size);
+	struct time_context context = {.now = 20000 * NS_PER_DAY};
+	struct range range;
+	struct error err;
+
+	if (range_parse(text, context, &range, &err) == 0 &&
+	    (range.time.from < 0 || range.time.from >= range.time.to))
+		abort();
+	return 0;
+}

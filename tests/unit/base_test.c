@@ -1,0 +1,88 @@
+#include "unit.h"
+
+#include "base/cleanup.h"
+#include "base/demangle.h"
+#include "base/interner.h"
+#include "base/map.h"
+
+#define KEYS 500
+
+TEST(a_map_agrees_with_an_array)
+{
+	AUTO(map_release) struct map map = {0};
+	uintptr_t model[KEYS] = {0};
+	uint64_t seed = 1;
+
+	for (uintptr_t step = 1; step < 50000; step++) {
+		uint64_t key = random_below(&seed, KEYS);
+
+		assert_int_equal(map_get(&map, key), model[key]);
+		model[key] = random_below(&seed, 2) ? step : 0;
+		if (model[key])
+			assert_int_equal(map_put(&map, key, step), 0);
+		else
+			map_remove(&map, key);
+	}
+}
+
+TEST(an_interner_gives_dense_stable_ids)
+{
+	AUTO(interner_release) struct interner interner = {0};
+
+	for (int pass = 0; pass < 2; pass++) {
+		for (uint32_t id = 1; id < 20000; id++) {
+			assert_int_equal(interner_add(&interner, &id, sizeof(id)), id);
+			assert_memory_equal(interner_struct(&interner, id), &id, sizeof(id));
+		}
+	}
+}
+
+TEST(symbols_are_demangled_in_each_style)
+{
+	static const char *const cases[][3] = {
+		{"main", "main", "main"},
+		{"_Znwm@plt", "operator new(unsigned long)@plt", "operator new@plt"},
+		{"_ZN2ns3maxIiEET_S1_", "ns::max<int>(int)", "ns::max"},
+		{"_ZN1AIiElsEi", "A<int>::operator<<(int)", "A::operator<<"},
+		{"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write", "core::fmt::write"},
+		{"_RNvCs1234_5crate4work", "crate::work", "crate::work"},
+		{"_Zbroken", "_Zbroken", "_Zbroken"},
+	};
+	static const enum name_style styles[] = {NAMES_MANGLED, NAMES_FULL, NAMES_SHORT};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		for (size_t style = 0; style < COUNT_OF(styles); style++) {
+			AUTO(buffer_release) struct buffer name = {0};
+
+			demangle(&name, cases[i][0], styles[style]);
+			assert_string_equal(buffer_text(&name), cases[i][style]);
+		}
+	}
+}
+
+TEST(a_deeply_nested_symbol_does_not_exhaust_the_stack)
+{
+	for (int depth = 1000; depth < 200000; depth *= 2) {
+		AUTO(buffer_release) struct buffer symbol = {0};
+		AUTO(buffer_release) struct buffer name = {0};
+
+		buffer_puts(&symbol, "_Z1f");
+		for (int i = 0; i < depth; i++)
+			buffer_putc(&symbol, 'P');
+		buffer_putc(&symbol, 'i');
+		demangle(&name, symbol.data, NAMES_FULL);
+		assert_true(name.size > (size_t)depth);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_map_agrees_with_an_array),
+		cmocka_unit_test(an_interner_gives_dense_stable_ids),
+		cmocka_unit_test(symbols_are_demangled_in_each_style),
+		cmocka_unit_test(a_deeply_nested_symbol_does_not_exhaust_the_stack),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
