@@ -38,7 +38,7 @@ test('a damaged block is skipped, and a newer file refused', ['sqlite3'], (box) 
   assert.match(box.flamewell(['report'], { status: 1 }).stderr, /newer flamewell/);
 });
 
-test('writers may race to create the file', async (box) => {
+test('writers may race to create the file', ['sqlite3'], async (box) => {
   box.write('in', 'a;b 1\n');
   for (let round = 0; round < 5; round++) {
     const db = ['--db', `race?#${round}.db`];
@@ -46,6 +46,7 @@ test('writers may race to create the file', async (box) => {
     for (const writer of writers) assert.equal(await writer.ended, 0, writer.output);
     assert.equal(box.json(['report', '--range', '@s', ...db]).total, 8);
   }
+  assert.equal(box.run(['sqlite3', 'race?#0.db', 'PRAGMA auto_vacuum; PRAGMA integrity_check']).stdout, '2\nok\n');
 });
 
 test('permission to read is enough, whatever became of the daemon', ['root'], async (box) => {

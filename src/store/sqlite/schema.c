@@ -48,8 +48,12 @@ static void migrate(struct store *store)
 	char stamp[128];
 	int64_t version;
 
-	/* These take effect only on an empty file. */
-	db_run_script(store, "PRAGMA page_size=4096; PRAGMA auto_vacuum=INCREMENTAL");
+	/*
+	 * These take effect only on an empty file. The second does when it is compiled; running it
+	 * would commit a header without our mark, which a racing writer would take for foreign.
+	 */
+	db_run_script(store, "PRAGMA page_size=4096");
+	(void)db_query(store, "PRAGMA auto_vacuum=INCREMENTAL", "");
 	db_begin(store);
 	version = stored_version(store); /* another writer may have come first */
 	if (version < 0 || version >= SCHEMA_VERSION)
