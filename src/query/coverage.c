@@ -2,12 +2,9 @@
 
 int coverage_add(struct coverage *coverage, struct time_range time)
 {
-	struct time_range *last =
-		coverage->stretches.count ? &ARRAY_LAST(coverage->stretches) : NULL;
-
-	if (!last || time.from > last->to)
+	if (!coverage->stretches.count || time.from > ARRAY_LAST(coverage->stretches).to)
 		return ARRAY_PUSH(coverage->stretches, time);
-	last->to = MAX(last->to, time.to);
+	ARRAY_LAST(coverage->stretches).to = MAX(ARRAY_LAST(coverage->stretches).to, time.to);
 	return 0;
 }
 

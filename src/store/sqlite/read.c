@@ -172,14 +172,14 @@ int store_list_types(struct store *store, const struct selection *selection, str
 int store_list_labels(struct store *store, struct time_range time, const char *key,
                       struct catalog *ret, struct error *err)
 {
-	sqlite3_stmt *row = db_query(
-		store,
-		key ? "SELECT value FROM label WHERE last_day >= ? AND first_day <= ? AND key = ?"
-		      " ORDER BY 1"
-		    : "SELECT DISTINCT key FROM label WHERE last_day >= ? AND first_day <= ? ORDER "
-	              "BY 1",
-		key ? "iit" : "ii", (int64_t)(time.from / NS_PER_DAY),
-		(int64_t)(time.to / NS_PER_DAY), key);
+	static const char keys[] = "SELECT DISTINCT key FROM label"
+				   " WHERE last_day >= ? AND first_day <= ? ORDER BY 1";
+	static const char values[] =
+		"SELECT value FROM label"
+		" WHERE last_day >= ? AND first_day <= ? AND key = ? ORDER BY 1";
+	int64_t first = time.from / NS_PER_DAY, last = time.to / NS_PER_DAY;
+	sqlite3_stmt *row = key ? db_query(store, values, "iit", first, last, key)
+	                        : db_query(store, keys, "ii", first, last);
 
 	while (db_next_row(store, row))
 		catalog_add(store, ret, (struct catalog_entry){.name = db_text(row, 0)});
