@@ -21,7 +21,7 @@ int collector_child_start(const struct collect_options *options, struct collecto
 
 /*
  * Reads one message. Returns 1 with a batch in `*ret`, or NULL there if only the status changed;
- * 0 when the collector has finished (it was stopped, or its --pid ended); or an error if it died.
+ * 0 when the collector has finished after it was stopped; or an error if it died.
  */
 int collector_child_receive(struct collector_child *child, struct batch **ret, struct error *err);
 

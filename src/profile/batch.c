@@ -211,3 +211,28 @@ void batch_add_note(struct batch *batch, const struct note_key *key, uint64_t co
 	if (!batch->failed)
 		batch->notes.items[at].count += count;
 }
+
+int sample_compare(const void *a, const void *b)
+{
+	const struct sample *x = a, *y = b;
+
+	return COMPARE(x->stack, y->stack) ?: COMPARE(x->slot, y->slot) ?: COMPARE(x->thread, y->thread) ?: COMPARE(x->lines, y->lines);
+}
+
+void series_merge_samples(struct series *series)
+{
+	struct sample *kept = series->samples.items;
+
+	if (series->samples.count < 2)
+		return;
+	ARRAY_SORT(series->samples, sample_compare);
+	for (const struct sample *next = kept + 1; next <= &ARRAY_LAST(series->samples); next++) {
+		if (sample_compare(kept, next) != 0) {
+			*++kept = *next;
+			continue;
+		}
+		kept->count += next->count;
+		kept->value = saturating_add(kept->value, next->value);
+	}
+	series->samples.count = kept - series->samples.items + 1;
+}

@@ -159,6 +159,11 @@ void batch_add_point(struct batch *batch, uint32_t counter, int64_t time, int64_
 void batch_add_build(struct batch *batch, const char *image, const char *build_id);
 void batch_add_note(struct batch *batch, const struct note_key *key, uint64_t count);
 
+/* Orders by stack, slot, thread and lines; for qsort. */
+int sample_compare(const void *a, const void *b);
+/* Sums samples that have become alike since they were added. No more may be added after it. */
+void series_merge_samples(struct series *series);
+
 /* Applies `span_limit` exactly. Call it once the last span is in. */
 void batch_trim_spans(struct batch *batch);
 

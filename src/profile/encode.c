@@ -195,13 +195,6 @@ static void write_lines(struct encoder *e)
 	}
 }
 
-static int by_stack(const void *a, const void *b)
-{
-	const struct sample *x = a, *y = b;
-
-	return COMPARE(x->stack, y->stack) ?: COMPARE(x->slot, y->slot) ?: COMPARE(x->thread, y->thread) ?: COMPARE(x->lines, y->lines);
-}
-
 static void write_samples(struct encoder *e, const struct series *series)
 {
 	size_t count = series->samples.count;
@@ -213,7 +206,7 @@ static void write_samples(struct encoder *e, const struct series *series)
 		samples[i] = series->samples.items[i];
 		samples[i].stack = e->node_ids[samples[i].stack];
 	}
-	qsort(samples, count, sizeof(*samples), by_stack);
+	qsort(samples, count, sizeof(*samples), sample_compare);
 	put(e, count);
 	for (size_t i = 0; i < count; i++)
 		put(e, samples[i].stack - (i ? samples[i - 1].stack : 0));

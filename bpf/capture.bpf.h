@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Takes the current task's stack and sends it to the collector. Where the walk meets code whose
+ * table is not loaded, the rest of the stack goes along as a copy, for the collector to finish.
+ * Every source includes this; the collector makes their maps one.
+ */
+#pragma once
+
+#include "bpf/scope.bpf.h"
+#include "bpf/walk.bpf.h"
+
+#define RED_ZONE_BYTES 128
+/* Untouched pages of a large frame are not there to be read, so the copy looks past them. */
+#define MAX_SCANNED_PAGES 512
+#define MAX_STACK_BYTES (1ULL << 30)
+/* Between the outermost frame and the top lie a thread's static TLS, or a few words. */
+#define THREAD_ROOT_BYTES 8192
+#define MAIN_ROOT_BYTES 64
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096);
+} ring SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct process_entry);
+} processes SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, SLOTS_PER_CPU);
+	__type(key, __u32);
+	__type(value, struct capture);
+} captures SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, DROP_COUNTER_COUNT);
+	__type(key, __u32);
+	__type(value, __u64);
+} drops SEC(".maps");
+
+INLINE void count_drop(__u32 counter)
+{
+	__u64 *count = bpf_map_lookup_elem(&drops, &counter);
+
+	if (count)
+		__sync_fetch_and_add(count, 1);
+}
+
+INLINE __u64 ring_fill(void)
+{
+	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+}
+
+/* A wake-up costs more than a sample, so the reader is left to its timer unless the ring fills. */
+INLINE __u64 wakeup_flag(int urgent)
+{
+	return urgent || ring_fill() > config.ring_bytes / 4 ? BPF_RB_FORCE_WAKEUP
+	                                                     : BPF_RB_NO_WAKEUP;
+}
+
+INLINE __u64 incarnation_of(struct task_struct *leader)
+{
+	return BPF_CORE_READ(leader, start_time) * GOLDEN_RATIO +
+	       BPF_CORE_READ(leader, self_exec_id);
+}
+
+/* Returns 1 if the page was sent, 0 if it cannot be read, and -1 if the ring has no room. */
+__attribute__((noinline)) int send_stack_page(__u32 slot, __u64 time, __u64 address)
+{
+	struct stack_page_record *page;
+	__u8 probe;
+
+	if (bpf_probe_read_user(&probe, sizeof(probe), (void *)address))
+		return 0;
+	/* The last quarter is kept for the samples themselves, so that totals stay right. */
+	if (ring_fill() > config.ring_bytes / 4 * 3)
+		return -1;
+	page = bpf_ringbuf_reserve(&ring, sizeof(*page), 0);
+	if (!page)
+		return -1;
+	page->header = (struct record_header){RECORD_STACK_PAGE, slot, time};
+	page->address = address;
+	if (bpf_probe_read_user(page->bytes, sizeof(page->bytes), (void *)address)) {
+		bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
+		return 0;
+	}
+	bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
+	return 1;
+}
+
+/* Returns 0, or -1 if the ring has no room. */
+__attribute__((noinline)) int send_stack_pages(__u32 slot, __u64 time, __u64 address, __u64 end)
+{
+	/* Counted in bytes from an unknown start, so that the verifier cannot follow the count. */
+	__u64 sent = address, enough = address + MAX_COPIED_PAGES * STACK_PAGE_BYTES;
+
+	for (int i = 0; i < MAX_SCANNED_PAGES && address < end && sent < enough; i++) {
+		int result = send_stack_page(slot, time, address);
+
+		if (result < 0)
+			return -1;
+		sent += result * STACK_PAGE_BYTES;
+		address += STACK_PAGE_BYTES;
+	}
+	return 0;
+}
+
+INLINE void send_stack_copy(struct capture *capture)
+{
+	const struct record_header *header = &capture->record.header;
+	struct resume_record *resume = bpf_ringbuf_reserve(&ring, sizeof(*resume), 0);
+	__u64 sp = capture->walk.regs[REG_SP], end = capture->walk.stack_top + 8;
+
+	if (!resume) {
+		capture->record.end = WALK_RING_FULL;
+		return;
+	}
+	resume->header = (struct record_header){RECORD_RESUME, header->slot, header->time};
+	resume->walk = capture->walk;
+	bpf_ringbuf_submit(resume, BPF_RB_NO_WAKEUP);
+	if (end - sp > MAX_STACK_BYTES)
+		end = sp + MAX_COPIED_PAGES * STACK_PAGE_BYTES;
+	if (send_stack_pages(header->slot, header->time,
+	                     (sp - RED_ZONE_BYTES) & ~(STACK_PAGE_BYTES - 1), end))
+		capture->record.end = WALK_RING_FULL;
+}
+
+/* glibc and musl put a thread's control block, which fs points to, at the top of its stack. */
+INLINE void find_stack_top(struct walk *walk, struct task_struct *task, __u64 start_stack)
+{
+	__u64 sp = walk->regs[REG_SP], control_block = task->thread.fsbase;
+
+	if (task != task->group_leader && control_block - sp < start_stack - sp) {
+		walk->stack_top = control_block;
+		walk->root_floor = control_block - THREAD_ROOT_BYTES;
+	} else {
+		/* Run as a program, the dynamic linker drops arguments and so moves the top. */
+		walk->stack_top = start_stack + MAIN_ROOT_BYTES;
+		walk->root_floor = start_stack - MAIN_ROOT_BYTES;
+	}
+}
+
+/* Returns the code segment, or 0 if the task has no user registers. */
+INLINE __u32 load_user_registers(struct walk *walk, struct task_struct *task)
+{
+	struct saved_registers regs;
+
+	if (bpf_probe_read_kernel(&regs, sizeof(regs), (void *)bpf_task_pt_regs(task)) || !regs.ip)
+		return 0;
+	walk->regs[0] = regs.ax, walk->regs[1] = regs.dx, walk->regs[2] = regs.cx;
+	walk->regs[3] = regs.bx, walk->regs[4] = regs.si, walk->regs[5] = regs.di;
+	walk->regs[6] = regs.bp, walk->regs[7] = regs.sp, walk->regs[8] = regs.r8;
+	walk->regs[9] = regs.r9, walk->regs[10] = regs.r10, walk->regs[11] = regs.r11;
+	walk->regs[12] = regs.r12, walk->regs[13] = regs.r13, walk->regs[14] = regs.r14;
+	walk->regs[15] = regs.r15;
+	walk->pc = regs.ip;
+	walk->known = (1 << REG_COUNT) - 1;
+	walk->interrupted = 1;
+	return (__u16)regs.cs;
+}
+
+/* Inside exec the saved registers and the memory belong to different programs. */
+INLINE int has_user_stack(struct task_struct *task)
+{
+	return task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
+	       !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+}
+
+INLINE void capture_user_stack(struct capture *capture, struct task_struct *task, int can_read)
+{
+	struct stack_record *record = &capture->record;
+	const struct process_entry *process;
+	__u32 segment;
+
+	record->end = WALK_WHOLE;
+	if (!has_user_stack(task))
+		return;
+	segment = load_user_registers(&capture->walk, task);
+	if (!segment)
+		return;
+	record->start_stack = task->mm->start_stack;
+	if (segment == USER32_CS || !can_read) {
+		__u64 at = record->kernel_depth;
+
+		if (at <= MAX_KERNEL_FRAMES)
+			capture->frames[at] = capture->walk.pc;
+		record->user_depth = 1;
+		record->end = can_read ? WALK_32_BIT : WALK_UNSAFE_KERNEL;
+		return;
+	}
+	find_stack_top(&capture->walk, task, record->start_stack);
+	record->end = WALK_NO_TABLE;
+	if (config.walk_in_kernel) {
+		process = bpf_map_lookup_elem(&processes, &record->pid);
+		if (process && process->incarnation == record->incarnation) {
+			record->space = process->space;
+			walk_in_kernel(capture);
+		}
+	}
+	if (record->end == WALK_NO_TABLE)
+		send_stack_copy(capture);
+}
+
+/* Fills in who is running. The stack is empty so far. */
+INLINE struct capture *capture_begin(struct task_struct *task, __u32 pid, __u32 type, __u32 slot)
+{
+	struct capture *capture = bpf_map_lookup_elem(&captures, &slot);
+	struct task_struct *leader = task->group_leader;
+	struct stack_record *record;
+
+	if (!capture || capture->busy)
+		return NULL;
+	capture->busy = 1;
+	record = &capture->record;
+	*record = (struct stack_record){
+		.header = {type, bpf_get_smp_processor_id() * SLOTS_PER_CPU + slot,
+	                   bpf_ktime_get_ns()},
+		.started = leader->start_time,
+		.incarnation = incarnation_of(leader),
+		.cgroup = bpf_get_current_cgroup_id(),
+		.pid = pid,
+		.tid = task == leader ? pid : visible_pid((__u64)BPF_CORE_READ(task, thread_pid)),
+	};
+	bpf_get_current_comm(record->thread, sizeof(record->thread));
+	bpf_core_read_str(record->comm, sizeof(record->comm), &leader->comm);
+	return capture;
+}
+
+INLINE void capture_kernel_stack(struct capture *capture, void *context)
+{
+	long bytes = bpf_get_stack(context, capture->frames, MAX_KERNEL_FRAMES * sizeof(__u64), 0);
+
+	capture->record.kernel_depth = bytes > 0 ? (__u64)bytes / sizeof(__u64) : 0;
+}
+
+/* Returns 0, or non-zero if the ring is full. */
+INLINE long capture_send(struct capture *capture)
+{
+	struct stack_record *record = &capture->record;
+	__u64 depth = (__u64)record->kernel_depth + record->user_depth;
+	/* The sooner the collector hears of a missing table, the fewer copies are made. */
+	__u64 flag = wakeup_flag(config.walk_in_kernel && record->end == WALK_NO_TABLE);
+	long result = -1;
+
+	if (depth <= MAX_KERNEL_FRAMES + MAX_USER_FRAMES)
+		result = bpf_ringbuf_output(&ring, record, sizeof(*record) + depth * sizeof(__u64),
+		                            flag);
+	capture->busy = 0;
+	return result;
+}

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only */
+/*
+ * An unwind table says, for each code address of one image, how to find the caller's frame. It is
+ * a tree of fixed-size pages, root first. The same bytes lie in the index on disk and in the
+ * kernel's page map, and the same code searches both.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#define INLINE static inline __attribute__((always_inline, unused))
+
+/* DWARF's numbers for x86-64. */
+enum {
+	REG_BX = 3,
+	REG_FP = 6,
+	REG_SP = 7,
+	REG_COUNT = 16
+};
+
+enum rule_kind {
+	RULE_MISSING,        /* no table is at hand; never stored */
+	RULE_CFA,            /* the return address lies just below the CFA */
+	RULE_RA_IN_REGISTER, /* it is in a register, as in vfork */
+	RULE_FRAME_POINTER,
+	RULE_SIGNAL,      /* the stack holds the kernel's ucontext */
+	RULE_ROOT,        /* the outermost frame of a thread */
+	RULE_COROUTINE,   /* the same for makecontext; "returned to" at its first byte */
+	RULE_ENTRY,       /* the image's entry point: a root if the stack ends here */
+	RULE_NONE,        /* no unwind information and no frame pointer */
+	RULE_UNSUPPORTED, /* an expression that this form cannot hold */
+};
+
+enum rule_flag {
+	RULE_DEREF = 1,     /* the CFA is read from base + offset */
+	RULE_PLUS_WORD = 2, /* and a word is added to that */
+	RULE_FP_BY_FP = 4,  /* fp_slot counts from the frame pointer, not from the CFA */
+	RULE_BX_BY_FP = 8,
+};
+
+/* A slot is where the caller's register was saved, in words. */
+enum {
+	SLOT_LOST = 126,
+	SLOT_UNCHANGED = 127
+};
+
+/* rbx is followed because the dynamic linker's lazy binding keeps its CFA there. */
+union rule {
+	struct {
+		__s32 offset; /* CFA = the base register + this */
+		__u8 kind : 4, flags : 4;
+		__u8 base : 4, ra_register : 4;
+		__s8 fp_slot, bx_slot;
+	};
+	__u64 bits;
+};
+
+/* A page and its hash header stay within 4 KiB, the most that Linux 6.1 allocates on demand. */
+#define TABLE_PAGE_ROWS 640
+#define TABLE_PAGE_RULES 100
+#define TABLE_MAX_LEVELS 3
+
+struct table_page {
+	__u32 starts[TABLE_PAGE_ROWS]; /* rising offsets from the image's base; unused ones are ~0
+	                                */
+	__u8 row_rules[TABLE_PAGE_ROWS];
+	union rule rules[TABLE_PAGE_RULES];
+	__u32 first_child; /* row N leads to page first_child + N; 0 in a leaf */
+	__u32 unused;
+};
+
+/*
+ * The position of the last key at or below `wanted`, or 0. Keys are below 2^63. It has no
+ * branches, so that the verifier follows one path and not one for each position.
+ */
+#define SEARCH_SORTED(keys, count, wanted)                                                         \
+	({                                                                                         \
+		__u64 at_ = 0;                                                                     \
+		for (__u64 left_ = (count); left_ > 1; left_ -= left_ / 2) {                       \
+			__s64 below_ = (__s64)(keys)[at_ + left_ / 2] - (__s64)(wanted)-1;         \
+			__asm__("" : "+r"(below_));                                                \
+			below_ >>= 63;                                                             \
+			__asm__("" : "+r"(below_));                                                \
+			at_ += below_ & (left_ / 2);                                               \
+		}                                                                                  \
+		at_;                                                                               \
+	})
+
+/* Yields the rule for `offset`, or 0 and the page to go on with. */
+INLINE __u64 table_page_search(const struct table_page *page, __u32 offset, __u32 *ret_child)
+{
+	__u64 row = SEARCH_SORTED(page->starts, TABLE_PAGE_ROWS, offset);
+	__u64 rule = page->row_rules[row];
+
+	*ret_child = page->first_child + row;
+	if (page->first_child || rule >= TABLE_PAGE_RULES)
+		return 0;
+	return page->rules[rule].bits;
+}

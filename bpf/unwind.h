@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only */
+/*
+ * One step of a stack walk, compiled for the kernel and for the host. Each includer defines how
+ * stack memory is read: from the running task, or from the copy that came with a sample.
+ */
+#pragma once
+
+#include "bpf/abi.h"
+
+struct stack_memory;
+
+/* Returns 0, or non-zero if the word cannot be had. */
+static int stack_read(struct stack_memory *memory, __u64 address, __u64 *ret_word);
+
+/* Where the kernel's signal frame keeps the interrupted registers, in words from its ucontext. */
+enum {
+	SIGNAL_FP = 15,
+	SIGNAL_BX = 16,
+	SIGNAL_SP = 20,
+	SIGNAL_PC = 21
+};
+
+INLINE int walk_knows(const struct walk *walk, __u32 reg)
+{
+	return (walk->known >> reg) & 1;
+}
+
+/* A return address may belong to the next function, so the byte before it is looked up. */
+INLINE __u64 walk_lookup_address(const struct walk *walk)
+{
+	return walk->pc - !walk->interrupted;
+}
+
+/* The address to name the frame by. Trampolines are returned to without having made a call. */
+INLINE __u64 walk_frame_address(const struct walk *walk, union rule rule)
+{
+	if (rule.kind == RULE_SIGNAL || rule.kind == RULE_COROUTINE)
+		return walk->pc;
+	return walk_lookup_address(walk);
+}
+
+INLINE int walk_at_stack_top(const struct walk *walk)
+{
+	return walk->regs[REG_SP] >= walk->root_floor && walk->regs[REG_SP] <= walk->stack_top;
+}
+
+INLINE enum walk_end step_signal(struct walk *walk, struct stack_memory *memory)
+{
+	__u64 context = walk->regs[REG_SP];
+
+	if (stack_read(memory, context + 8ULL * SIGNAL_FP, &walk->regs[REG_FP]) ||
+	    stack_read(memory, context + 8ULL * SIGNAL_BX, &walk->regs[REG_BX]) ||
+	    stack_read(memory, context + 8ULL * SIGNAL_SP, &walk->regs[REG_SP]) ||
+	    stack_read(memory, context + 8ULL * SIGNAL_PC, &walk->pc))
+		return WALK_UNREADABLE;
+	walk->known = 1 << REG_SP | 1 << REG_FP | 1 << REG_BX;
+	walk->interrupted = 1;
+	return WALK_ON;
+}
+
+INLINE enum walk_end step_frame_pointer(struct walk *walk, struct stack_memory *memory)
+{
+	__u64 fp = walk->regs[REG_FP];
+
+	if (!walk_knows(walk, REG_FP))
+		return WALK_BAD_FRAME_POINTER;
+	if (fp == 0 && walk_at_stack_top(walk))
+		return WALK_WHOLE;
+	if (fp < walk->regs[REG_SP] || (fp & 7))
+		return WALK_BAD_FRAME_POINTER;
+	if (stack_read(memory, fp, &walk->regs[REG_FP]) || stack_read(memory, fp + 8, &walk->pc) ||
+	    !walk->pc)
+		return WALK_BAD_FRAME_POINTER;
+	walk->regs[REG_SP] = fp + 16;
+	walk->known = 1 << REG_SP | 1 << REG_FP;
+	walk->interrupted = 0;
+	return WALK_ON;
+}
+
+/* Yields the register's bit of `known`. A register that is lost stops only a rule that needs it. */
+INLINE __u32 restore_register(struct walk *walk, struct stack_memory *memory, __u32 reg, __s64 slot,
+                              __u64 origin)
+{
+	if (slot == SLOT_UNCHANGED)
+		return walk->known & (1 << reg);
+	if (slot == SLOT_LOST || stack_read(memory, origin + slot * 8, &walk->regs[reg]))
+		return 0;
+	return 1 << reg;
+}
+
+INLINE enum walk_end step_cfa(struct walk *walk, struct stack_memory *memory, union rule rule)
+{
+	__u64 cfa = walk->regs[rule.base] + rule.offset;
+	__u64 fp = walk_knows(walk, REG_FP) ? walk->regs[REG_FP] : 0;
+	__u32 known = 1 << REG_SP;
+
+	if (!walk_knows(walk, rule.base))
+		return WALK_UNSUPPORTED;
+	if ((rule.flags & RULE_DEREF) && stack_read(memory, cfa, &cfa))
+		return WALK_UNREADABLE;
+	cfa += (rule.flags & RULE_PLUS_WORD) ? 8 : 0;
+	if (rule.kind == RULE_RA_IN_REGISTER) {
+		if (!walk_knows(walk, rule.ra_register))
+			return WALK_UNSUPPORTED;
+		walk->pc = walk->regs[rule.ra_register];
+	} else if (rule.base == REG_SP && !(rule.flags & RULE_DEREF) && rule.offset <= 0) {
+		return WALK_UNSUPPORTED; /* it would go round in a circle */
+	} else if (stack_read(memory, cfa - 8, &walk->pc)) {
+		return WALK_UNREADABLE;
+	}
+	known |= restore_register(walk, memory, REG_BX, rule.bx_slot,
+	                          (rule.flags & RULE_BX_BY_FP) ? fp : cfa);
+	known |= restore_register(walk, memory, REG_FP, rule.fp_slot,
+	                          (rule.flags & RULE_FP_BY_FP) ? fp : cfa);
+	walk->regs[REG_SP] = cfa;
+	walk->known = known;
+	walk->interrupted = 0;
+	/* Coroutine libraries end their stacks with a null return address. */
+	return walk->pc ? WALK_ON : WALK_WHOLE;
+}
+
+/* Moves `walk` to the caller's frame, or says why there is none. */
+INLINE enum walk_end walk_step(struct walk *walk, struct stack_memory *memory, union rule rule)
+{
+	walk->by_frame_pointer = rule.kind == RULE_FRAME_POINTER;
+	switch (rule.kind) {
+	case RULE_CFA:
+	case RULE_RA_IN_REGISTER:
+		return step_cfa(walk, memory, rule);
+	case RULE_FRAME_POINTER:
+		return step_frame_pointer(walk, memory);
+	case RULE_SIGNAL:
+		return step_signal(walk, memory);
+	case RULE_ROOT:
+	case RULE_COROUTINE:
+		return WALK_WHOLE;
+	case RULE_ENTRY:
+		return walk_at_stack_top(walk) ? WALK_WHOLE : WALK_NO_RULE;
+	case RULE_NONE:
+		return WALK_NO_RULE;
+	default:
+		return WALK_UNSUPPORTED;
+	}
+}

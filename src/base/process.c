@@ -1,0 +1,54 @@
+#include "base/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void close_others(const int *fds, size_t count)
+{
+	int null = open("/dev/null", O_RDWR);
+
+	(void)dup2(null, STDIN_FILENO);
+	(void)dup2(null, STDOUT_FILENO);
+	for (unsigned from = STDERR_FILENO + 1;;) {
+		unsigned kept = ~0U;
+
+		for (size_t i = 0; i < count; i++)
+			if (fds[i] >= (int)from && (unsigned)fds[i] < kept)
+				kept = fds[i];
+		if (kept > from)
+			(void)close_range(from, kept - 1, 0);
+		if (kept == ~0U)
+			return;
+		from = kept + 1;
+	}
+}
+
+pid_t process_fork_helper(const char *name, const int *fds, size_t fd_count)
+{
+	pid_t parent = getpid(), child = fork();
+
+	if (child != 0)
+		return child < 0 ? -errno : child;
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
+		_exit(1);
+	(void)prctl(PR_SET_NAME, name);
+	(void)signal(SIGINT, SIG_IGN);
+	(void)signal(SIGTERM, SIG_IGN);
+	(void)signal(SIGHUP, SIG_IGN);
+	(void)signal(SIGPIPE, SIG_IGN);
+	close_others(fds, fd_count);
+	return 0;
+}
+
+int process_wait(pid_t pid)
+{
+	int status = 0;
+
+	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+		;
+	return status;
+}

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+/*
+ * Forks a helper that is killed when we die, leaves SIGINT, SIGTERM and SIGHUP to us, and keeps no
+ * descriptor but stderr and those in `fds`. Returns as fork() does, but a negative errno on
+ * failure.
+ */
+pid_t process_fork_helper(const char *name, const int *fds, size_t fd_count);
+
+/* Reaps a child and returns its wait status. */
+int process_wait(pid_t pid);

@@ -1,0 +1,151 @@
+#include "collect/child.h"
+
+#include <linux/capability.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/io.h"
+#include "base/privileges.h"
+#include "base/process.h"
+#include "collect/collector.h"
+#include "profile/codec.h"
+
+#define FINISH_PATIENCE_NS (5 * NS_PER_SECOND)
+
+enum message_kind {
+	MESSAGE_STATUS,
+	MESSAGE_BATCH,
+	MESSAGE_ERROR,
+	MESSAGE_FINISHED
+};
+
+/* Followed by `size` bytes: an encoded batch, or a struct error. */
+struct message {
+	uint32_t kind, size;
+	struct collect_status status;
+};
+
+struct link {
+	int fd;
+	struct collector *collector;
+};
+
+static int send_message(const struct link *link, enum message_kind kind, const void *bytes,
+                        size_t size, struct error *err)
+{
+	struct message message = {.kind = kind, .size = size};
+
+	if (link->collector)
+		message.status = *collector_status(link->collector);
+	if (io_write_all(link->fd, &message, sizeof(message)) < 0 ||
+	    io_write_all(link->fd, bytes, size) < 0)
+		return error_set(err, -EPIPE, "the server is gone");
+	return 0;
+}
+
+static int send_batch(const struct batch *batch, void *context, struct error *err)
+{
+	AUTO(buffer_release) struct buffer bytes = {0};
+
+	if (batch_encode(batch, NULL, &bytes, err) < 0)
+		return err->code;
+	return send_message(context, MESSAGE_BATCH, bytes.data, bytes.size, err);
+}
+
+static int collect(const struct collect_options *options, struct link *link, struct error *err)
+{
+	/* BPF and perf; other users' mappings and files; kernel addresses; perf's locked buffers.
+	 */
+	static const int needed[] = {CAP_BPF,
+	                             CAP_PERFMON,
+	                             CAP_SYS_PTRACE,
+	                             CAP_DAC_READ_SEARCH,
+	                             CAP_CHECKPOINT_RESTORE,
+	                             CAP_SYSLOG,
+	                             CAP_IPC_LOCK};
+
+	if (collector_start(options, send_batch, link, &link->collector, err) < 0 ||
+	    privileges_keep_only(needed, COUNT_OF(needed), err) < 0 ||
+	    collector_watch(link->collector, link->fd, err) < 0 ||
+	    send_message(link, MESSAGE_STATUS, NULL, 0, err) < 0 ||
+	    collector_run(link->collector, INT64_MAX, err) < 0 ||
+	    collector_finish(link->collector, FINISH_PATIENCE_NS, err) < 0)
+		return err->code;
+	return send_message(link, MESSAGE_FINISHED, NULL, 0, err);
+}
+
+static int run_child(const struct collect_options *options, int fd)
+{
+	struct link link = {.fd = fd};
+	struct error err = {0}, ignored;
+	int result = collect(options, &link, &err);
+
+	if (result < 0)
+		(void)send_message(&link, MESSAGE_ERROR, &err, sizeof(err), &ignored);
+	collector_free(link.collector);
+	return result < 0;
+}
+
+int collector_child_start(const struct collect_options *options, struct collector_child *child,
+                          struct error *err)
+{
+	struct batch *none;
+	int ends[2];
+	pid_t pid;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_set(err, system_error(), "cannot start the collector: %m");
+	pid = process_fork_helper("flamewell-probe", &ends[1], 1);
+	if (pid == 0)
+		_exit(run_child(options, ends[1]));
+	(void)close(ends[1]);
+	if (pid < 0) {
+		(void)close(ends[0]);
+		return error_set(err, pid, "cannot start the collector: %s", strerror(-pid));
+	}
+	*child = (struct collector_child){.pid = pid, .fd = ends[0]};
+	if (collector_child_receive(child, &none, err) >= 0)
+		return 0;
+	collector_child_release(child);
+	return err->code;
+}
+
+int collector_child_receive(struct collector_child *child, struct batch **ret, struct error *err)
+{
+	AUTO_FREE void *bytes = NULL;
+	struct message message;
+
+	*ret = NULL;
+	if (io_read_exactly(child->fd, &message, sizeof(message)) < 0)
+		return error_set(
+			err, -EPIPE,
+			"the collector died: see the kernel's log for a crash or a lack of memory");
+	bytes = calloc(1, MAX(message.size, sizeof(*err)));
+	if (!bytes)
+		return error_nomem(err);
+	if (io_read_exactly(child->fd, bytes, message.size) < 0)
+		return error_set(err, -EPIPE, "the collector died while it was sending a window");
+	if (message.kind == MESSAGE_ERROR) {
+		*err = *(struct error *)bytes;
+		return err->code;
+	}
+	child->status = message.status;
+	if (message.kind == MESSAGE_BATCH && batch_decode(bytes, message.size, ret, err) < 0)
+		return err->code;
+	return message.kind != MESSAGE_FINISHED;
+}
+
+void collector_child_stop(struct collector_child *child)
+{
+	(void)shutdown(child->fd, SHUT_WR);
+}
+
+void collector_child_release(struct collector_child *child)
+{
+	if (child->pid <= 0)
+		return;
+	closep(&child->fd);
+	(void)kill(child->pid, SIGKILL);
+	(void)process_wait(TAKE(child->pid, 0));
+}

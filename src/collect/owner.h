@@ -1,0 +1,24 @@
+/* Whom samples are charged to: a process's name and labels, shared by its stacks. */
+#pragma once
+
+#include "base/map.h"
+#include "bpf/abi.h"
+#include "profile/labels.h"
+
+struct owner {
+	size_t references;
+	uint64_t cgroup;
+	char comm[COMM_BYTES];
+	struct buffer labels;
+};
+
+struct owners {
+	struct buffer common; /* the host's labels and the user's */
+	struct map by_cgroup; /* the labels that a cgroup implies, as a struct buffer */
+};
+
+/* Holds one reference. NULL when out of memory. `exe` may be NULL. */
+struct owner *owner_new(struct owners *owners, const struct stack_record *record, const char *exe);
+struct owner *owner_hold(struct owner *owner);
+void owner_drop(struct owner *owner);
+void owners_release(struct owners *owners);

@@ -1,0 +1,196 @@
+#include "collect/probes.h"
+
+#include <bpf/bpf.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/utsname.h>
+
+#include "base/log.h"
+#include "collect/perf_events.h"
+#include "collect/requirements.h"
+#include "cpu.skel.h"
+
+#define MIN_RING_BYTES (4 * MIB)
+#define MAX_RING_BYTES (64 * MIB)
+
+static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level != LIBBPF_DEBUG && log_debug_enabled() ? vfprintf(stderr, format, args) : 0;
+}
+
+/* Room for a second of walked stacks, or for a quarter of a second of copies. */
+static uint64_t ring_size(const struct collect_options *options, bool walk_in_kernel)
+{
+	uint64_t wanted = (uint64_t)options->frequency * sysconf(_SC_NPROCESSORS_ONLN) *
+	                  (walk_in_kernel ? 400 : 8 * KIB);
+	uint64_t size = MIN_RING_BYTES;
+
+	while (size < wanted && size < MAX_RING_BYTES)
+		size *= 2;
+	return size;
+}
+
+static int load_variant(struct probes *probes, const struct collect_options *options,
+                        bool walk_in_kernel)
+{
+	struct cpu_bpf *skeleton;
+
+	cpu_bpf__destroy(probes->skeleton);
+	skeleton = probes->skeleton = cpu_bpf__open();
+	if (!skeleton)
+		return -ENOMEM;
+	probes->config.walk_in_kernel = walk_in_kernel;
+	probes->config.ring_bytes = ring_size(options, walk_in_kernel);
+	skeleton->rodata->config = probes->config;
+	(void)bpf_map__set_max_entries(skeleton->maps.ring, probes->config.ring_bytes);
+	if (probes->config.scope != SCOPE_PIDS)
+		(void)bpf_map__set_max_entries(skeleton->maps.scope_pids, 1);
+	if (walk_in_kernel) {
+		(void)bpf_map__set_max_entries(skeleton->maps.pages,
+		                               TABLES_MAX_PAGES + SPACES_MAX_PAGES);
+		(void)bpf_map__set_max_entries(skeleton->maps.processes, TABLES_MAX_PROCESSES);
+	} else {
+		/* Before 6.1, a sampling program may not so much as name a map that grows. */
+		(void)bpf_map__set_map_flags(skeleton->maps.pages, 0);
+		(void)bpf_map__set_map_flags(skeleton->maps.processes, 0);
+		(void)bpf_map__set_max_entries(skeleton->maps.rule_cache, 1);
+	}
+	return cpu_bpf__load(skeleton);
+}
+
+static int load_programs(struct probes *probes, const struct collect_options *options,
+                         struct error *err)
+{
+	int result = load_variant(probes, options, options->unwind != UNWIND_COPY);
+
+	if (result < 0 && result != -EPERM && probes->config.walk_in_kernel) {
+		result = load_variant(probes, options, false);
+		probes->walker_refused = true;
+	}
+	if (result == -EPERM)
+		return error_set(
+			err, result,
+			"the kernel refused to load BPF programs: run as root on the host; in a "
+			"container, grant CAP_BPF and CAP_PERFMON and allow the bpf system call");
+	if (result < 0)
+		return error_set(err, -ENOTSUP,
+		                 "the kernel refused the sampling program (%s): Linux 6.1 or later "
+		                 "is needed; FLAMEWELL_DEBUG=1 shows the kernel's reason",
+		                 strerror(-result));
+	return 0;
+}
+
+int probes_load(struct probes *probes, const struct collect_options *options, struct scope *scope,
+                struct tables *tables, struct error *err)
+{
+	struct cpu_bpf *skeleton;
+	struct stat namespace;
+	struct utsname system;
+	void *drops;
+
+	if (stat("/proc/self/ns/pid", &namespace) < 0 || uname(&system) < 0)
+		return error_set(err, system_error(), "cannot tell our PID namespace: %m");
+	probes->config.pid_namespace = namespace.st_ino;
+	probes->config.scope = scope->kind;
+	probes->config.user_reads_can_hang = user_reads_can_hang(system.release, system.version);
+	(void)libbpf_set_print(print_if_debugging);
+	if (load_programs(probes, options, err) < 0)
+		return err->code;
+	skeleton = probes->skeleton;
+	probes->ring_fd = bpf_map__fd(skeleton->maps.ring);
+	drops = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, bpf_map__fd(skeleton->maps.drops),
+	             0);
+	if (drops == MAP_FAILED)
+		return error_set(err, system_error(), "cannot map the loss counters: %m");
+	probes->drops = drops;
+	skeleton->links.follow_fork = bpf_program__attach(skeleton->progs.follow_fork);
+	if (!skeleton->links.follow_fork)
+		return error_set(err, system_error(), "cannot follow forks: %m");
+	tables->enabled = probes->config.walk_in_kernel;
+	tables->frame_pointers_only = options->unwind == UNWIND_FP;
+	tables->pages_fd = bpf_map__fd(skeleton->maps.pages);
+	tables->processes_fd = bpf_map__fd(skeleton->maps.processes);
+	return scope_arm(scope, bpf_map__fd(skeleton->maps.scope_pids),
+	                 bpf_map__fd(skeleton->maps.scope_cgroup), err);
+}
+
+static int attach_timer(int fd, void *context, struct error *err)
+{
+	struct probes *probes = context;
+
+	if (ARRAY_PUSH(probes->timers, fd) < 0) {
+		(void)close(fd);
+		return error_nomem(err);
+	}
+	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(probes->skeleton->progs.sample_cpu)) <
+	            0 ||
+	    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
+		return error_set(err, system_error(), "cannot start a sampling timer: %m");
+	return 0;
+}
+
+/* One timer for each CPU, not each task: a task's own would start afresh and miss short lives. */
+int probes_start_sampling(struct probes *probes, unsigned frequency, struct error *err)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = NS_PER_SECOND / frequency,
+		.disabled = 1,
+		.exclude_idle = 1,
+	};
+
+	return perf_events_open(&attr, attach_timer, probes, err);
+}
+
+void probes_stop_sampling(struct probes *probes)
+{
+	ARRAY_FOREACH(fd, probes->timers)
+		(void)close(*fd);
+	ARRAY_FREE(probes->timers);
+}
+
+void probes_close(struct probes *probes)
+{
+	probes_stop_sampling(probes);
+	if (probes->drops)
+		(void)munmap((void *)probes->drops, getpagesize());
+	cpu_bpf__destroy(probes->skeleton);
+}
+
+int probes_share_maps(const struct probes *probes, struct bpf_object *object, struct error *err)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, object)
+	{
+		const struct bpf_map *own =
+			bpf_object__find_map_by_name(probes->skeleton->obj, bpf_map__name(map));
+
+		if (own && !bpf_map__is_internal(map) &&
+		    bpf_map__reuse_fd(map, bpf_map__fd(own)) < 0)
+			return error_set(err, system_error(), "cannot share the map %s: %m",
+			                 bpf_map__name(map));
+	}
+	return 0;
+}
+
+uint64_t probes_fixed_bytes(const struct probes *probes)
+{
+	enum {
+		HASH_BUCKET_BYTES = 16
+	};
+	const struct bpf_map *map;
+	uint64_t bytes = 0;
+
+	bpf_object__for_each_map(map, probes->skeleton->obj)
+	{
+		enum bpf_map_type type = bpf_map__type(map);
+		uint64_t each = type == BPF_MAP_TYPE_HASH ? HASH_BUCKET_BYTES
+		                                          : MAX(bpf_map__value_size(map), 1);
+
+		bytes += each * bpf_map__max_entries(map) *
+		         (type == BPF_MAP_TYPE_PERCPU_ARRAY ? libbpf_num_possible_cpus() : 1);
+	}
+	return bytes;
+}

@@ -1,0 +1,34 @@
+/* The BPF side of sampling: the loaded programs, their maps, and the timers that run them. */
+#pragma once
+
+#include "collect/scope.h"
+#include "collect/tables.h"
+
+struct bpf_object;
+
+struct probes {
+	struct cpu_bpf *skeleton;
+	struct capture_config config;
+	ARRAY(int) timers;
+	const uint64_t *drops;
+	int ring_fd;
+	bool walker_refused; /* so stacks are copied although that was not asked for */
+};
+
+/* Loads the programs and follows forks. Nothing is sampled yet. */
+int probes_load(struct probes *probes, const struct collect_options *options, struct scope *scope,
+                struct tables *tables, struct error *err);
+int probes_start_sampling(struct probes *probes, unsigned frequency, struct error *err);
+void probes_stop_sampling(struct probes *probes);
+void probes_close(struct probes *probes);
+
+/* Makes another source's object, opened but not loaded, use the same maps. */
+int probes_share_maps(const struct probes *probes, struct bpf_object *object, struct error *err);
+
+/* The memory of the maps that have a fixed size. */
+uint64_t probes_fixed_bytes(const struct probes *probes);
+
+static inline uint64_t probes_dropped(const struct probes *probes, enum drop_counter counter)
+{
+	return __atomic_load_n(&probes->drops[counter], __ATOMIC_RELAXED);
+}

@@ -1,0 +1,354 @@
+#include "collect/processes.h"
+
+#include <limits.h>
+#include <signal.h>
+
+#include "base/io.h"
+#include "base/text.h"
+
+/* A process is still sampled for a while after its exit record, as its memory is torn down. */
+#define LINGER_NS (500 * NS_PER_MS)
+#define WITHDRAW_IDLE_NS (2 * NS_PER_MINUTE)
+/* Nothing reports an unmapping, so a space that has grown by this much is read afresh. */
+#define STALE_MAPPINGS 512
+/* A process this busy will reach its other libraries too, so the small ones are loaded ahead. */
+#define PREFETCH_AFTER_SAMPLES 16
+#define PREFETCH_MAX_BYTES (2 * MIB)
+#define PREFETCH_MAX_IMAGES 64
+
+static void forget_program(struct processes *processes, struct process *process)
+{
+	tables_withdraw(processes->images->tables, process->pid, &process->published);
+	space_drop(process->space);
+	owner_drop(process->owner);
+	free(process->exe);
+	*process = (struct process){.pid = process->pid};
+}
+
+static struct process *find(const struct processes *processes, pid_t pid)
+{
+	return map_get_pointer(&processes->by_pid, pid);
+}
+
+/* A blank entry for the pid, in place of any earlier one. */
+static struct process *start(struct processes *processes, pid_t pid, int64_t time)
+{
+	struct process *process = find(processes, pid);
+
+	if (process) {
+		forget_program(processes, process);
+	} else if (!(process = calloc(1, sizeof(*process))) ||
+	           map_put_pointer(&processes->by_pid, pid, process) < 0) {
+		free(process);
+		return NULL;
+	}
+	process->pid = pid;
+	process->began = time;
+	return process;
+}
+
+static int add_mapping(struct processes *processes, struct space **space,
+                       const struct mapped_file *file)
+{
+	struct mapping mapping = {.start = file->start,
+	                          .end = file->end,
+	                          .offset = file->offset,
+	                          .image = images_find(processes->images, file)};
+
+	return space_add(space, &mapping);
+}
+
+struct reading {
+	struct processes *processes;
+	struct space *space;
+	pid_t tid;
+	uint64_t start_stack; /* of the program that the caller means, or 0 for whichever runs */
+};
+
+static void add_read_mapping(const struct mapped_file *file, void *context)
+{
+	struct reading *reading = context;
+
+	(void)add_mapping(reading->processes, &reading->space, file);
+}
+
+static uint64_t start_stack_of(pid_t tid)
+{
+	enum {
+		FIELDS_FROM_COMM_TO_START_STACK = 26
+	};
+	AUTO(buffer_release) struct buffer line = {0};
+	const char *field;
+
+	(void)io_read_file(&line, 4 * KIB, "/proc/%d/stat", tid);
+	field = strrchr(buffer_text(&line), ')');
+	for (int i = 0; field && i < FIELDS_FROM_COMM_TO_START_STACK; i++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoull(field, NULL, 10) : 0;
+}
+
+static bool read_through_thread(pid_t tid, void *context)
+{
+	struct reading *reading = context;
+
+	reading->tid = tid;
+	return mapped_files_read(tid, add_read_mapping, reading) > 0;
+}
+
+/* Once the first thread has exited, only the others show the process's memory. */
+static bool read_space(struct reading *reading, pid_t pid)
+{
+	char threads[32];
+
+	(void)snprintf(threads, sizeof(threads), "/proc/%d/task", pid);
+	if (!read_through_thread(pid, reading) &&
+	    !proc_visit_ids(threads, read_through_thread, reading))
+		return false;
+	/* It may have called exec since the sample that we read it for. */
+	if (reading->start_stack && start_stack_of(reading->tid) != reading->start_stack)
+		space_drop(TAKE_PTR(reading->space));
+	return reading->space;
+}
+
+static void read_process(struct processes *processes, struct process *process, uint64_t start_stack)
+{
+	struct reading reading = {.processes = processes, .start_stack = start_stack};
+	char link[32], exe[PATH_MAX];
+	ssize_t length;
+
+	process->needs_reading = false;
+	if (!read_space(&reading, process->pid)) {
+		space_drop(TAKE_PTR(process->space));
+		return;
+	}
+	ARRAY_FOREACH(mapping, reading.space->mappings) {
+		const struct mapping *old = space_find(process->space, mapping->start);
+
+		if (old)
+			mapping->replaced_serial = mapping_same_code(old, mapping)
+			                                   ? old->replaced_serial
+			                                   : space_next_serial();
+	}
+	space_drop(process->space);
+	process->space = reading.space;
+	process->space_changes++;
+	process->mappings_when_read = reading.space->mappings.count;
+	(void)snprintf(link, sizeof(link), "/proc/%d/exe", reading.tid);
+	length = readlink(link, exe, sizeof(exe) - 1);
+	if (length > 0) {
+		exe[length] = '\0';
+		path_forget_deletion(exe);
+		free(process->exe);
+		process->exe = strdup(exe);
+	}
+}
+
+static bool read_if_in_scope(pid_t pid, void *context)
+{
+	struct processes *processes = context;
+	struct process *process =
+		scope_contains(processes->scope, pid) ? start(processes, pid, 0) : NULL;
+
+	if (process)
+		read_process(processes, process, 0);
+	return false;
+}
+
+void processes_read_existing(struct processes *processes)
+{
+	struct process *launcher;
+
+	if (!processes->scope->is_new)
+		(void)proc_visit_ids("/proc", read_if_in_scope, processes);
+	else if ((launcher = start(processes, processes->scope->pid, 0)))
+		launcher->is_launcher = true;
+}
+
+static void handle_fork(struct processes *processes, const struct process_event *event)
+{
+	const struct process *parent = find(processes, event->parent);
+	struct process *child = find(processes, event->pid);
+
+	if (!parent) {
+		/* The pid now belongs to a stranger. */
+		if (child) {
+			forget_program(processes, child);
+			map_remove(&processes->by_pid, event->pid);
+			free(child);
+		}
+		return;
+	}
+	child = start(processes, event->pid, event->time);
+	if (!child)
+		return;
+	child->space = space_hold(parent->space);
+	child->mappings_when_read = parent->mappings_when_read;
+	child->needs_reading = parent->needs_reading;
+	child->exe = parent->exe ? strdup(parent->exe) : NULL;
+}
+
+static void handle_mapping(struct processes *processes, struct process *process,
+                           const struct mapped_file *file)
+{
+	int change;
+
+	/* The kernel maps the program before its interpreter. */
+	if (!process->exe && !process->space && file->inode)
+		process->exe = strdup(file->path);
+	change = add_mapping(processes, &process->space, file);
+	process->space_changes += change == SPACE_REPLACED;
+	if (change == SPACE_REPLACED)
+		tables_withdraw(processes->images->tables, process->pid, &process->published);
+	if (change < 0 ||
+	    process->space->mappings.count > 2 * process->mappings_when_read + STALE_MAPPINGS)
+		process->may_have_unmapped = true;
+}
+
+static void handle_loss(struct processes *processes)
+{
+	processes->event_losses++;
+	MAP_FOREACH(entry, &processes->by_pid) {
+		struct process *process = entry->pointer;
+
+		process->needs_reading = true;
+		process->is_launcher = false;
+		process->exited = process->exited ?: monotonic_now();
+	}
+}
+
+void processes_handle(struct processes *processes, const struct process_event *event)
+{
+	struct process *process = find(processes, event->pid);
+
+	if (event->kind == EVENT_FORK)
+		handle_fork(processes, event);
+	else if (event->kind == EVENT_EXEC &&
+	         (process || scope_contains(processes->scope, event->pid)))
+		(void)start(processes, event->pid, event->time);
+	else if (event->kind == EVENT_MAP && process)
+		handle_mapping(processes, process, &event->file);
+	else if (event->kind == EVENT_EXIT && process)
+		process->exited = event->time;
+	else if (event->kind == EVENT_LOST)
+		handle_loss(processes);
+}
+
+void processes_need_image(struct processes *processes, pid_t tid, const struct mapping *mapping)
+{
+	struct image *image = mapping->image;
+
+	if (!image || image->state != IMAGE_IDLE)
+		return;
+	images_request(processes->images, image,
+	               &(struct mapped_file){.tid = tid,
+	                                     .start = mapping->start,
+	                                     .end = mapping->end,
+	                                     .inode = image->inode,
+	                                     .generation = image->generation,
+	                                     .path = image->path});
+}
+
+static void prefetch(struct processes *processes, struct process *process, pid_t tid)
+{
+	if (!process->space || process->space->mappings.count > PREFETCH_MAX_IMAGES)
+		return;
+	ARRAY_FOREACH(mapping, process->space->mappings)
+		if (mapping->end - mapping->start <= PREFETCH_MAX_BYTES)
+			processes_need_image(processes, tid, mapping);
+	processes_publish(processes, process);
+}
+
+static bool update_owner(struct processes *processes, struct process *process,
+                         const struct stack_record *record)
+{
+	const struct owner *owner = process->owner;
+
+	if (!owner || owner->cgroup != record->cgroup ||
+	    strncmp(owner->comm, record->comm, COMM_BYTES - 1) != 0) {
+		owner_drop(process->owner);
+		process->owner = owner_new(&processes->owners, record, process->exe);
+	}
+	return process->owner;
+}
+
+struct process *processes_for_record(struct processes *processes, const struct stack_record *record)
+{
+	struct process *process = find(processes, (pid_t)record->pid);
+
+	/* Inside exec the two change at different moments, but then there is no user stack. */
+	if (!process || (record->start_stack && process->incarnation &&
+	                 process->incarnation != record->incarnation)) {
+		process = start(processes, (pid_t)record->pid, 0);
+		if (!process)
+			return NULL;
+		process->needs_reading = true;
+		/* We may not hear of its exit either. */
+		process->exited = (int64_t)record->header.time;
+	}
+	process->sampled = (int64_t)record->header.time;
+	if (record->start_stack && process->sampled >= process->began) {
+		process->incarnation = record->incarnation;
+		if (process->needs_reading)
+			read_process(processes, process, record->start_stack);
+		if (++process->samples == PREFETCH_AFTER_SAMPLES)
+			prefetch(processes, process, (pid_t)record->tid);
+	}
+	return update_owner(processes, process, record) ? process : NULL;
+}
+
+void processes_publish(struct processes *processes, struct process *process)
+{
+	process->awaits_tables = processes->images->queue.count > 0;
+	if (process->incarnation)
+		tables_publish(processes->images->tables, process->pid, process->incarnation,
+		               process->space, &process->published);
+}
+
+void processes_publish_waiting(struct processes *processes)
+{
+	MAP_FOREACH(entry, &processes->by_pid) {
+		struct process *process = entry->pointer;
+
+		if (process->awaits_tables)
+			processes_publish(processes, process);
+	}
+}
+
+struct sweep {
+	struct processes *processes;
+	int64_t now;
+};
+
+static int sweep_process(struct map_entry *entry, void *context)
+{
+	const struct sweep *sweep = context;
+	struct process *process = entry->pointer;
+
+	if (process->exited && sweep->now - process->exited > LINGER_NS &&
+	    kill(process->pid, 0) < 0 && errno == ESRCH) {
+		forget_program(sweep->processes, process);
+		free(process);
+		return 1;
+	}
+	if (process->published.pages && sweep->now - process->sampled > WITHDRAW_IDLE_NS)
+		tables_withdraw(sweep->processes->images->tables, process->pid,
+		                &process->published);
+	if (TAKE(process->may_have_unmapped, false) && !process->exited)
+		process->needs_reading = true;
+	return 0;
+}
+
+void processes_sweep(struct processes *processes, int64_t now)
+{
+	map_remove_if(&processes->by_pid, sweep_process, &(struct sweep){processes, now});
+}
+
+void processes_release(struct processes *processes)
+{
+	MAP_FOREACH(entry, &processes->by_pid) {
+		forget_program(processes, entry->pointer);
+		free(entry->pointer);
+	}
+	map_release(&processes->by_pid);
+	owners_release(&processes->owners);
+}

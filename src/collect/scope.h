@@ -1,0 +1,27 @@
+/* Which processes to profile. The kernel decides for each sample; this finds those already there.
+ */
+#pragma once
+
+#include "bpf/abi.h"
+#include "collect/options.h"
+
+struct scope {
+	enum scope_kind kind;
+	pid_t pid;
+	bool is_new; /* `pid` has yet to exec, and has no descendants */
+	int cgroup_fd;
+	char *cgroup;   /* its path below the cgroup2 mount */
+	uint64_t *pids; /* the kernel's bitmap, once mapped */
+};
+
+/* Says what is wrong with the pid or the cgroup. */
+int scope_open(struct scope *scope, const struct collect_options *options, struct error *err);
+void scope_close(struct scope *scope);
+
+/* Hands the scope to the loaded programs, and marks the descendants that `pid` already has. */
+int scope_arm(struct scope *scope, int pids_map, int cgroup_map, struct error *err);
+
+bool scope_contains(const struct scope *scope, pid_t pid);
+
+/* Calls `visit` for each numbered entry of a folder such as /proc, until it returns true. */
+bool proc_visit_ids(const char *folder, bool (*visit)(pid_t id, void *context), void *context);

@@ -1,0 +1,154 @@
+/* Gives a window's stacks their names. Stored data never needs the binaries again. */
+#include "collect/window.h"
+
+/* The frames that one location stands for, as a run of `sealer.frames`, innermost first. */
+struct named_location {
+	uint32_t first, count;
+	uint32_t problem, cure; /* strings of the batch */
+};
+
+struct frame_and_line {
+	uint32_t frame, file, line;
+};
+
+struct sealed_trace {
+	uint32_t stack, lines;
+};
+
+struct sealer {
+	struct batch *batch;
+	struct interner
+		locations; /* gives each an id, which is its position in `named`, plus one */
+	ARRAY(struct named_location) named;
+	ARRAY(struct frame_and_line) frames;
+	struct code_names names;
+};
+
+static struct named_location look_up(struct sealer *sealer, const struct location *location)
+{
+	struct code_names *names = &sealer->names;
+	struct batch *batch = sealer->batch;
+	struct named_location named = {.first = sealer->frames.count};
+
+	names->frames[0] = (struct named_frame){0};
+	names->count = 1;
+	names->build_id = names->problem = names->cure = NULL;
+	location->source->ops->name(location->source, location->address, names);
+	for (size_t i = 0; i < names->count; i++) {
+		struct frame_and_line frame = {.line = names->frames[i].line};
+
+		frame.frame = frame_table_add(&batch->frames, &names->frames[i].frame);
+		frame.file = batch_string(batch, names->frames[i].file);
+		named.count += ARRAY_PUSH(sealer->frames, frame) == 0;
+	}
+	batch->failed |= named.count < names->count;
+	if (names->build_id && *names->build_id)
+		batch_add_build(batch, names->frames[0].frame.image, names->build_id);
+	named.problem = batch_string(batch, names->problem);
+	named.cure = batch_string(batch, names->cure);
+	return named;
+}
+
+static struct named_location name_location(struct sealer *sealer, const struct location *location)
+{
+	uint32_t id = interner_add(&sealer->locations, location, sizeof(*location));
+
+	if (id > sealer->named.count && !sealer->batch->failed)
+		sealer->batch->failed = ARRAY_PUSH(sealer->named, look_up(sealer, location)) < 0;
+	sealer->batch->failed |= id == 0;
+	return sealer->batch->failed ? (struct named_location){0} : sealer->named.items[id - 1];
+}
+
+static uint32_t root_of(struct batch *batch, const struct trace *trace)
+{
+	uint32_t root = batch_push_frame(
+		batch, 0,
+		&(struct frame){.name = *trace->owner->comm ? trace->owner->comm : "[no name]",
+	                        .kind = FRAME_PROCESS});
+	char marker[64];
+
+	if (trace->end == WALK_WHOLE && !trace->is_cut)
+		return root;
+	(void)snprintf(marker, sizeof(marker), "[incomplete: %s]",
+	               walk_end_text(trace->is_cut ? WALK_END_COUNT : trace->end));
+	return batch_push_frame(batch, root,
+	                        &(struct frame){.name = marker, .kind = FRAME_INCOMPLETE});
+}
+
+/* The lines of the innermost user frame and of the frames that it is inlined into. */
+static uint32_t lines_of(struct sealer *sealer, const struct trace *trace)
+{
+	struct source_line lines[MAX_INLINE_DEPTH];
+	struct named_location named;
+	size_t count = 0;
+
+	if (trace->frames.count <= trace->kernel_depth)
+		return 0;
+	named = name_location(sealer, &trace->frames.items[trace->kernel_depth]);
+	for (uint32_t i = 0; i < named.count; i++) {
+		const struct frame_and_line *frame = &sealer->frames.items[named.first + i];
+
+		if (frame->line)
+			lines[count++] = (struct source_line){trace->kernel_depth + i, frame->file,
+			                                      frame->line};
+	}
+	return batch_lines(sealer->batch, lines, count);
+}
+
+static struct sealed_trace seal_trace(struct sealer *sealer, const struct trace *trace)
+{
+	struct batch *batch = sealer->batch;
+	uint32_t stack = root_of(batch, trace);
+
+	for (size_t at = trace->frames.count; at-- > 0;) {
+		struct named_location named = name_location(sealer, &trace->frames.items[at]);
+
+		for (uint32_t i = named.count; i-- > 0;)
+			stack = tree_child(&batch->tree, stack,
+			                   sealer->frames.items[named.first + i].frame);
+		if (named.problem) {
+			uint32_t labels = batch_labels(batch, labels_in(&trace->owner->labels));
+
+			batch_add_note(batch,
+			               &(struct note_key){batch->default_type, labels,
+			                                  named.problem, named.cure, 0},
+			               1);
+		}
+	}
+	return (struct sealed_trace){stack, lines_of(sealer, trace)};
+}
+
+static void rewrite_stacks(struct batch *batch, const struct sealed_trace *sealed)
+{
+	ARRAY_FOREACH(series, batch->series) {
+		ARRAY_FOREACH(sample, series->samples) {
+			sample->lines = series->key.type == batch->default_type
+			                        ? sealed[sample->stack].lines
+			                        : 0;
+			sample->stack = sealed[sample->stack].stack;
+		}
+		series_merge_samples(series);
+	}
+	ARRAY_FOREACH(group, batch->span_groups)
+		ARRAY_FOREACH(span, group->kept)
+			span->stack = span->stack == NO_TRACE ? 0 : sealed[span->stack].stack;
+}
+
+struct batch *window_seal(struct window *window)
+{
+	AUTO_FREE struct sealed_trace *sealed = calloc(window->traces.count + 1, sizeof(*sealed));
+	struct batch *batch = TAKE_PTR(window->batch);
+	struct sealer sealer = {.batch = batch};
+
+	batch->failed |= !sealed;
+	batch_trim_spans(batch);
+	for (size_t i = 0; i < window->traces.count && !batch->failed; i++)
+		sealed[i] = seal_trace(&sealer, window->traces.items[i]);
+	if (!batch->failed)
+		rewrite_stacks(batch, sealed);
+	interner_release(&sealer.locations);
+	free(sealer.named.items);
+	free(sealer.frames.items);
+	window_release(window);
+	return batch;
+}

@@ -1,0 +1,208 @@
+#include "collect/sideband.h"
+
+#include <bpf/libbpf.h>
+#include <limits.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "collect/perf_events.h"
+
+#define MAX_RECORD_BYTES (PATH_MAX + 256)
+
+struct opening {
+	struct sideband *sideband;
+	int poller;
+};
+
+static int add_ring(int fd, void *context, struct error *err)
+{
+	const struct opening *opening = context;
+	struct sideband *sideband = opening->sideband;
+	struct epoll_event event = {.events = EPOLLIN | EPOLLET};
+	struct sideband_ring ring = {fd, NULL};
+	void *memory;
+
+	if (ARRAY_PUSH(sideband->rings, ring) < 0) {
+		(void)close(fd);
+		return error_nomem(err);
+	}
+	memory = mmap(NULL, getpagesize() + sideband->ring_bytes, PROT_READ | PROT_WRITE,
+	              MAP_SHARED, fd, 0);
+	if (memory == MAP_FAILED)
+		return error_set(err, system_error(),
+		                 "cannot map a perf buffer: %m; grant CAP_IPC_LOCK or raise "
+		                 "kernel.perf_event_mlock_kb");
+	ARRAY_LAST(sideband->rings).page = memory;
+	if (epoll_ctl(opening->poller, EPOLL_CTL_ADD, fd, &event) < 0)
+		return error_set(err, system_error(), "cannot watch a perf buffer: %m");
+	return 0;
+}
+
+int sideband_open(struct sideband *sideband, int poller, struct error *err)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_TIME,
+		.sample_id_all = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+		.mmap = 1,
+		.mmap2 = 1,
+		.comm = 1,
+		.comm_exec = 1,
+		.task = 1,
+		.ksymbol = 1,
+		/* At once, so that a file is opened before its process or its path can go. */
+		.watermark = 1,
+		.wakeup_watermark = 1,
+	};
+
+	*sideband = (struct sideband){.ring_bytes = libbpf_num_possible_cpus() <= 8 ? 512 * KIB
+	                                                                            : 128 * KIB};
+	return perf_events_open(&attr, add_ring, &(struct opening){sideband, poller}, err);
+}
+
+void sideband_close(struct sideband *sideband)
+{
+	ARRAY_FOREACH(ring, sideband->rings) {
+		if (ring->page)
+			(void)munmap(ring->page, getpagesize() + sideband->ring_bytes);
+		(void)close(ring->fd);
+	}
+	for (size_t i = sideband->next; i < sideband->queue.count; i++)
+		free((char *)sideband->queue.items[i].file.path);
+	ARRAY_FREE(sideband->rings);
+	ARRAY_FREE(sideband->queue);
+}
+
+static void enqueue(struct sideband *sideband, struct process_event *event)
+{
+	event->arrival = sideband->arrivals++;
+	if (ARRAY_PUSH(sideband->queue, *event) < 0)
+		free((char *)event->file.path);
+}
+
+static bool read_mapping(struct cursor *in, struct process_event *event)
+{
+	struct mapped_file *file = &event->file;
+	unsigned major;
+	char *path;
+
+	event->pid = (pid_t)cursor_fixed(in, 4);
+	file->tid = (pid_t)cursor_fixed(in, 4);
+	file->start = cursor_fixed(in, 8);
+	file->end = file->start + cursor_fixed(in, 8);
+	file->offset = cursor_fixed(in, 8);
+	major = cursor_fixed(in, 4);
+	file->device = makedev(major, cursor_fixed(in, 4));
+	file->inode = cursor_fixed(in, 8);
+	file->generation = cursor_fixed(in, 8);
+	file->mapped_at = wall_now() - (monotonic_now() - event->time);
+	(void)cursor_take(in, 8);
+	file->path = path = event->pid > 0 ? strdup(cursor_string(in)) : NULL;
+	if (path)
+		path_forget_deletion(path);
+	return path;
+}
+
+/* Returns whether the record is of interest. Tasks outside our PID namespace have pid 0. */
+static bool read_record(const struct perf_event_header *header, struct process_event *event)
+{
+	struct cursor in = cursor_over(header + 1, header->size - sizeof(*header));
+
+	memcpy(&event->time, in.end - sizeof(event->time), sizeof(event->time));
+	switch (header->type) {
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		event->kind = header->type == PERF_RECORD_FORK ? EVENT_FORK : EVENT_EXIT;
+		event->pid = (pid_t)cursor_fixed(&in, 4);
+		event->parent = (pid_t)cursor_fixed(&in, 4);
+		return event->pid > 0 && event->pid == (pid_t)cursor_fixed(&in, 4);
+	case PERF_RECORD_COMM:
+		event->kind = EVENT_EXEC;
+		event->pid = (pid_t)cursor_fixed(&in, 4);
+		return event->pid > 0 && (header->misc & PERF_RECORD_MISC_COMM_EXEC);
+	case PERF_RECORD_MMAP2:
+		event->kind = EVENT_MAP;
+		return read_mapping(&in, event);
+	case PERF_RECORD_KSYMBOL:
+		event->kind = EVENT_KERNEL_CODE;
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void read_ring(struct sideband *sideband, struct perf_event_mmap_page *page)
+{
+	const char *data = (const char *)page + page->data_offset;
+	uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE), tail = page->data_tail;
+	uint64_t first = tail, size = sideband->ring_bytes;
+	struct process_event last = {0};
+
+	while (tail < head) {
+		uint64_t at = tail % size, joined[MAX_RECORD_BYTES / 8];
+		const struct perf_event_header *header = (const void *)(data + at);
+		size_t length = header->size;
+
+		tail += MAX(length, sizeof(*header));
+		if (length < sizeof(*header) + 8 || length > sizeof(joined))
+			continue;
+		if (at + length > size) {
+			memcpy(joined, header, size - at);
+			memcpy((char *)joined + size - at, data, at + length - size);
+			header = (const void *)joined;
+		}
+		last = (struct process_event){0};
+		if (read_record(header, &last))
+			enqueue(sideband, &last);
+	}
+	/* The kernel reports a loss only with the next record, which may be long in coming. */
+	head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
+	__atomic_store_n(&page->data_tail, tail, __ATOMIC_RELEASE);
+	if (head - first > size - MAX_RECORD_BYTES)
+		enqueue(sideband, &(struct process_event){.kind = EVENT_LOST, .time = last.time});
+}
+
+static int by_time(const void *a, const void *b)
+{
+	const struct process_event *x = a, *y = b;
+
+	return COMPARE(x->time, y->time) ?: COMPARE(x->arrival, y->arrival);
+}
+
+static void read_rings(struct sideband *sideband)
+{
+	uint64_t arrivals = sideband->arrivals;
+
+	sideband->read_at = monotonic_now();
+	if (sideband->next) {
+		sideband->queue.count -= sideband->next;
+		memmove(sideband->queue.items, sideband->queue.items + TAKE(sideband->next, 0),
+		        sideband->queue.count * sizeof(struct process_event));
+	}
+	ARRAY_FOREACH(ring, sideband->rings)
+		read_ring(sideband, ring->page);
+	if (sideband->arrivals != arrivals)
+		ARRAY_SORT(sideband->queue, by_time);
+}
+
+void sideband_deliver(struct sideband *sideband, int64_t time,
+                      void (*handle)(const struct process_event *event, void *context),
+                      void *context)
+{
+	if (time >= sideband->read_at)
+		read_rings(sideband);
+	while (sideband->next < sideband->queue.count &&
+	       sideband->queue.items[sideband->next].time <= time) {
+		const struct process_event *event = &sideband->queue.items[sideband->next++];
+
+		handle(event, context);
+		free((char *)event->file.path);
+	}
+}

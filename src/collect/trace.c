@@ -1,0 +1,71 @@
+#include "collect/trace.h"
+
+#include "base/text.h"
+
+struct trace *trace_new(struct owner *owner, const struct stack_record *record)
+{
+	struct trace *trace = calloc(1, sizeof(*trace));
+
+	if (!trace ||
+	    ARRAY_RESERVE(trace->frames, (size_t)record->kernel_depth + record->user_depth) < 0) {
+		free(trace);
+		return NULL;
+	}
+	trace->references = 1;
+	trace->owner = owner_hold(owner);
+	trace->pid = record->pid;
+	trace->tid = record->tid;
+	trace->end = record->end;
+	trace->kernel_depth = record->kernel_depth;
+	text_copy(trace->thread, sizeof(trace->thread), record->thread);
+	return trace;
+}
+
+void trace_add_frame(struct trace *trace, struct code_source *source, uint64_t address)
+{
+	struct location location = {source, address};
+
+	if (ARRAY_PUSH(trace->frames, location) == 0)
+		code_source_hold(source);
+	else
+		trace->is_cut = true;
+}
+
+struct trace *trace_hold(struct trace *trace)
+{
+	trace->references++;
+	return trace;
+}
+
+void trace_drop(struct trace *trace)
+{
+	if (!trace || --trace->references)
+		return;
+	ARRAY_FOREACH(location, trace->frames)
+		code_source_drop(location->source);
+	owner_drop(trace->owner);
+	free(trace->frames.items);
+	free(trace);
+}
+
+const char *walk_end_text(enum walk_end end)
+{
+	static const char *const texts[WALK_END_COUNT] = {
+		[WALK_NO_TABLE] = "unwind table not ready",
+		[WALK_GAVE_UP] = "unwind table not ready",
+		[WALK_TOO_DEEP] = "too deep",
+		[WALK_UNREADABLE] = "stack not readable",
+		[WALK_NO_RULE] = "no unwind information",
+		[WALK_UNSUPPORTED] = "unsupported unwind rule",
+		[WALK_BAD_FRAME_POINTER] = "no frame pointer",
+		[WALK_UNMAPPED] = "address not mapped",
+		[WALK_COPY_SHORT] = "stack copy too short",
+		[WALK_RING_FULL] = "buffer full",
+		[WALK_STALE] = "mappings changed",
+		[WALK_BAD_IMAGE] = "file not readable",
+		[WALK_32_BIT] = "32-bit program",
+		[WALK_UNSAFE_KERNEL] = "kernel needs an update",
+	};
+
+	return end < WALK_END_COUNT && texts[end] ? texts[end] : "out of memory";
+}

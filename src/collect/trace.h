@@ -1,0 +1,31 @@
+/* One captured stack, as addresses. Samples with the same stack share one. */
+#pragma once
+
+#include "collect/code.h"
+#include "collect/owner.h"
+
+struct trace {
+	size_t references;
+	struct owner *owner;
+	uint32_t pid, tid;
+	char thread[COMM_BYTES];
+	enum walk_end end;             /* WALK_NO_TABLE while it waits for an index */
+	ARRAY(struct location) frames; /* leaf first, the kernel's before the user's */
+	size_t kernel_depth;
+	bool is_cut; /* memory ran out */
+
+	/* Its ids in the window that used it last. */
+	struct {
+		uint64_t window;
+		uint32_t position, labels, thread;
+	} seen;
+};
+
+/* Holds one reference, and no frames yet. NULL when out of memory. */
+struct trace *trace_new(struct owner *owner, const struct stack_record *record);
+void trace_add_frame(struct trace *trace, struct code_source *source, uint64_t address);
+struct trace *trace_hold(struct trace *trace);
+void trace_drop(struct trace *trace);
+
+/* The words for "[incomplete: ...]". */
+const char *walk_end_text(enum walk_end end);

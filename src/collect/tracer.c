@@ -1,0 +1,223 @@
+#include "collect/tracer.h"
+
+#include "base/hash.h"
+
+#define MAX_PARKED_PAGES (64 * MIB / STACK_PAGE_BYTES)
+
+static struct stack_memory *copy_in_slot(struct tracer *tracer, uint32_t slot)
+{
+	while (tracer->copies.count <= slot)
+		if (ARRAY_PUSH(tracer->copies, (struct stack_memory){0}) < 0)
+			return NULL;
+	return &tracer->copies.items[slot];
+}
+
+void tracer_take_copy(struct tracer *tracer, const struct record_header *header)
+{
+	struct stack_memory *copy = copy_in_slot(tracer, header->slot);
+	const struct stack_page_record *record = (const void *)header;
+	struct stack_page *page;
+
+	if (copy && header->type == RECORD_RESUME) {
+		copy->time = header->time;
+		copy->walk = ((const struct resume_record *)header)->walk;
+		copy->pages.count = 0;
+	} else if (copy && copy->time == header->time &&
+	           ARRAY_RESERVE(copy->pages, copy->pages.count + 1) == 0) {
+		page = &copy->pages.items[copy->pages.count++];
+		page->address = record->address;
+		memcpy(page->bytes, record->bytes, sizeof(page->bytes));
+	}
+}
+
+static void add_user_frame(struct tracer *tracer, struct trace *trace,
+                           const struct mapping *mapping, uint64_t address)
+{
+	struct image *image = mapping->image;
+
+	processes_need_image(tracer->processes, (pid_t)trace->tid, mapping);
+	if (!image || image->state == IMAGE_NOT_ELF) {
+		trace_add_frame(trace, &anonymous_code, 0);
+		return;
+	}
+	if (image->content)
+		image->content->used = tracer->now;
+	trace_add_frame(trace, &image->source, address - mapping->start + mapping->offset);
+}
+
+/* A return address in no code is garbage and no frame, but the leaf was really running. */
+static enum walk_end end_unmapped(struct trace *trace)
+{
+	if (trace->frames.count == trace->kernel_depth)
+		trace_add_frame(trace, &unknown_code, 0);
+	return WALK_UNMAPPED;
+}
+
+/* Returns WALK_NO_TABLE if it has to wait for an index. */
+static enum walk_end walk_copy(struct tracer *tracer, struct trace *trace,
+                               const struct space *space, struct stack_memory *copy, bool can_wait)
+{
+	struct tables *tables = tracer->processes->images->tables;
+	enum walk_end end = WALK_ON;
+
+	while (end == WALK_ON && !trace->is_cut) {
+		uint64_t address = stack_copy_next_address(copy);
+		const struct mapping *mapping = space_find(space, address);
+		union rule rule;
+
+		if (!mapping)
+			return copy->walk.by_frame_pointer ? WALK_BAD_FRAME_POINTER
+			                                   : end_unmapped(trace);
+		if (trace->frames.count - trace->kernel_depth >= MAX_USER_FRAMES)
+			return WALK_TOO_DEEP;
+		processes_need_image(tracer->processes, (pid_t)trace->tid, mapping);
+		rule = tables_find_rule(tables, mapping, address);
+		if (rule.kind != RULE_MISSING)
+			end = stack_copy_step(copy, rule, &address);
+		else if (mapping->image->state == IMAGE_FAILED)
+			end = WALK_BAD_IMAGE;
+		else if (can_wait && mapping->image->state == IMAGE_INDEXING)
+			return WALK_NO_TABLE;
+		else
+			end = WALK_GAVE_UP;
+		add_user_frame(tracer, trace, mapping, address);
+		if (mapping->image && mapping->image->content)
+			tables_load(tables, mapping->image->content);
+	}
+	return end;
+}
+
+static void finish_from_copy(struct tracer *tracer, struct trace *trace, struct process *process,
+                             const struct record_header *header)
+{
+	struct stack_memory *copy = copy_in_slot(tracer, header->slot);
+	bool was_cut = trace->end == WALK_RING_FULL, can_wait;
+
+	if (!copy || copy->time != header->time) {
+		trace->end = WALK_RING_FULL;
+		return;
+	}
+	can_wait = !was_cut && tracer->parked_pages < MAX_PARKED_PAGES &&
+	           ARRAY_RESERVE(tracer->parked, tracer->parked.count + 1) == 0;
+	trace->end = walk_copy(tracer, trace, process->space, copy, can_wait);
+	if (was_cut && trace->end != WALK_WHOLE)
+		trace->end = WALK_RING_FULL;
+	if (trace->end == WALK_NO_TABLE) {
+		tracer->parked_pages += copy->pages.count + 1;
+		tracer->parked.items[tracer->parked.count++] =
+			(struct parked_walk){trace_hold(trace), space_hold(process->space), *copy};
+		*copy = (struct stack_memory){0};
+	}
+	processes_publish(tracer->processes, process);
+}
+
+/* Returns false if the kernel's walk cannot be trusted beyond the frames that were added. */
+static bool add_walked_frames(struct tracer *tracer, struct trace *trace, const struct space *space,
+                              const struct stack_record *record)
+{
+	const __u64 *addresses = (const __u64 *)(record + 1) + record->kernel_depth;
+	const struct mapping *mapping = NULL;
+
+	for (size_t i = 0; i < record->user_depth; i++) {
+		if (!mapping || addresses[i] < mapping->start || addresses[i] >= mapping->end)
+			mapping = space_find(space, addresses[i]);
+		if (!mapping) {
+			trace->end = end_unmapped(trace);
+			return false;
+		}
+		add_user_frame(tracer, trace, mapping, addresses[i]);
+		if (record->space && mapping->replaced_serial > record->space) {
+			trace->end = WALK_STALE;
+			return false;
+		}
+	}
+	return true;
+}
+
+static struct trace *build(struct tracer *tracer, struct process *process,
+                           const struct stack_record *record)
+{
+	struct trace *trace = trace_new(process->owner, record);
+	const __u64 *addresses = (const __u64 *)(record + 1);
+
+	if (!trace)
+		return NULL;
+	for (size_t i = 0; i < record->kernel_depth; i++)
+		trace_add_frame(trace, &tracer->kernel->source, addresses[i] - (i > 0));
+	if (record->start_stack && (int64_t)record->header.time < process->began)
+		trace->end = WALK_STALE;
+	else if (add_walked_frames(tracer, trace, process->space, record) &&
+	         (trace->end == WALK_NO_TABLE || trace->end == WALK_RING_FULL))
+		finish_from_copy(tracer, trace, process, &record->header);
+	return trace;
+}
+
+static uint64_t hash_record(const struct stack_record *record, const struct process *process)
+{
+	size_t size = sizeof(*record) - offsetof(struct stack_record, space) +
+	              sizeof(__u64) * (record->kernel_depth + record->user_depth);
+
+	return hash_bytes(&record->space, size) + record->incarnation + process->space_changes;
+}
+
+struct trace *tracer_trace(struct tracer *tracer, const struct stack_record *record)
+{
+	struct process *process = processes_for_record(tracer->processes, record);
+	struct trace *trace;
+	uint64_t hash;
+
+	if (!process || process->is_launcher)
+		return NULL;
+	tracer->now = (int64_t)record->header.time;
+	if (record->end == WALK_NO_TABLE || record->end == WALK_RING_FULL)
+		return build(tracer, process, record);
+	hash = hash_record(record, process);
+	trace = map_get_pointer(&tracer->recent, hash);
+	if (trace)
+		return trace_hold(trace);
+	trace = build(tracer, process, record);
+	if (trace && map_put_pointer(&tracer->recent, hash, trace) == 0)
+		trace_hold(trace);
+	return trace;
+}
+
+static void unpark(struct tracer *tracer, struct parked_walk *walk)
+{
+	tracer->parked_pages -= walk->copy.pages.count + 1;
+	free(walk->copy.pages.items);
+	space_drop(walk->space);
+	trace_drop(walk->trace);
+}
+
+void tracer_resume(struct tracer *tracer)
+{
+	size_t kept = 0;
+
+	ARRAY_FOREACH(walk, tracer->parked) {
+		walk->trace->end = walk_copy(tracer, walk->trace, walk->space, &walk->copy, true);
+		if (walk->trace->end == WALK_NO_TABLE)
+			tracer->parked.items[kept++] = *walk;
+		else
+			unpark(tracer, walk);
+	}
+	tracer->parked.count = kept;
+	processes_publish_waiting(tracer->processes);
+}
+
+void tracer_forget_recent(struct tracer *tracer)
+{
+	MAP_FOREACH(entry, &tracer->recent)
+		trace_drop(entry->pointer);
+	map_release(&tracer->recent);
+}
+
+void tracer_release(struct tracer *tracer)
+{
+	tracer_forget_recent(tracer);
+	ARRAY_FOREACH(walk, tracer->parked)
+		unpark(tracer, walk);
+	ARRAY_FOREACH(copy, tracer->copies)
+		free(copy->pages.items);
+	ARRAY_FREE(tracer->parked);
+	ARRAY_FREE(tracer->copies);
+}

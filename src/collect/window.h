@@ -1,0 +1,36 @@
+/*
+ * A batch in the making. Until it is sealed, the `stack` of its samples and spans is a position in
+ * `traces`, because a trace may still be waiting for the rest of its walk or for its names.
+ */
+#pragma once
+
+#include "collect/trace.h"
+
+/* The `stack` of a span that has none. */
+#define NO_TRACE UINT32_MAX
+
+struct window {
+	struct batch *batch;
+	ARRAY(struct trace *) traces;
+	int64_t clock_offset; /* wall clock less monotonic */
+	int64_t ends;         /* monotonic */
+	size_t traces_ready;
+};
+
+/* The ids of a trace, its labels and its thread in this window's batch are then in `trace->seen`.
+ */
+void window_use_trace(struct window *window, struct trace *trace);
+
+void window_add_cpu_sample(struct window *window, struct trace *trace, int64_t time,
+                           int64_t period);
+
+/* `lost` is the number of samples that it stands for, if it tells of a loss. */
+void window_add_note(struct window *window, const char *topic, struct labels labels,
+                     const char *code, const char *message, uint64_t lost);
+
+/* Whether waiting would make it no better. */
+bool window_is_ready(struct window *window);
+void window_release(struct window *window);
+
+/* Names all stacks and yields the batch, which leaves the window empty. */
+struct batch *window_seal(struct window *window);

@@ -1,0 +1,78 @@
+#include "collect/windows.h"
+
+#define CLOCK_JUMP_NS (50 * NS_PER_MS)
+#define SPANS_PER_SECOND 2000
+#define MIN_SPANS_PER_WINDOW 20000
+
+/* Read twice, since being preempted between the two clocks would look like a jump. */
+static int64_t read_clock_offset(void)
+{
+	for (int attempt = 0;; attempt++) {
+		int64_t before = monotonic_now(), wall = wall_now(), after = monotonic_now();
+
+		if (after - before < 100 * NS_PER_US || attempt == 8)
+			return wall - (before + after) / 2;
+	}
+}
+
+bool windows_clock_jumped(const struct windows *windows)
+{
+	return llabs(read_clock_offset() - windows->clock_offset) > CLOCK_JUMP_NS;
+}
+
+int windows_open(struct windows *windows, int64_t time)
+{
+	int64_t length = windows->options->window;
+	struct batch *batch = batch_new();
+
+	if (!batch)
+		return -ENOMEM;
+	/* Otherwise it is kept, so that each window starts exactly where the last one ended. */
+	if (windows_clock_jumped(windows))
+		windows->clock_offset = read_clock_offset();
+	memcpy(batch->run, windows->run, RUN_ID_SIZE);
+	batch->sequence = ++windows->sequence;
+	batch->origin = windows->options->origin;
+	batch->start = time + windows->clock_offset;
+	batch->host = batch_string(batch, windows->host);
+	batch->default_type = batch_string(batch, "cpu");
+	batch->span_limit = MAX(length / NS_PER_SECOND * SPANS_PER_SECOND, MIN_SPANS_PER_WINDOW);
+	windows->open = (struct window){
+		.batch = batch,
+		.clock_offset = windows->clock_offset,
+		.ends = time + length - batch->start % length,
+	};
+	return 0;
+}
+
+int windows_close(struct windows *windows, int64_t time)
+{
+	struct window *window = &windows->open;
+
+	window->ends = time;
+	window->batch->end = MAX(time + window->clock_offset, window->batch->start + 1);
+	if (ARRAY_PUSH(windows->closed, *window) < 0)
+		return -ENOMEM;
+	*window = (struct window){0};
+	return 0;
+}
+
+struct batch *windows_take(struct windows *windows, int64_t overdue)
+{
+	struct window *oldest = windows->closed.items;
+	struct batch *batch;
+
+	if (!windows->closed.count || (oldest->ends >= overdue && !window_is_ready(oldest)))
+		return NULL;
+	batch = window_seal(oldest);
+	memmove(oldest, oldest + 1, --windows->closed.count * sizeof(*oldest));
+	return batch;
+}
+
+void windows_release(struct windows *windows)
+{
+	window_release(&windows->open);
+	ARRAY_FOREACH(window, windows->closed)
+		window_release(window);
+	ARRAY_FREE(windows->closed);
+}

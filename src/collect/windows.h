@@ -1,0 +1,26 @@
+/* Cuts time into windows on the wall clock's grid, and hands them on, in order, once named. */
+#pragma once
+
+#include "collect/options.h"
+#include "collect/window.h"
+
+struct windows {
+	struct window open;
+	ARRAY(struct window) closed;
+	const struct collect_options *options;
+	const char *host;
+	uint8_t run[RUN_ID_SIZE];
+	uint64_t sequence;
+	int64_t clock_offset;
+};
+
+/* Times are monotonic. Returns 0 or -ENOMEM. */
+int windows_open(struct windows *windows, int64_t time);
+int windows_close(struct windows *windows, int64_t time);
+
+/* Whether the wall clock has been set, or the machine suspended, since the open window began. */
+bool windows_clock_jumped(const struct windows *windows);
+
+/* The oldest closed window's batch if it is ready or ended before `overdue`; else NULL. */
+struct batch *windows_take(struct windows *windows, int64_t overdue);
+void windows_release(struct windows *windows);

@@ -1,0 +1,71 @@
+/*
+ * An index is all that we need from an image, in a flat form that is mapped and searched as it
+ * lies on disk. It is made from an untrusted file, so every lookup checks its bounds. Addresses in
+ * the file are 32-bit offsets from `base`; the functions here take the ELF's own addresses.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "bpf/table.h"
+
+/* Raise it whenever the layout, or what is derived from a file, changes: it is in the cache key. */
+#define INDEX_VERSION 1
+#define INDEX_MAGIC 0x58574c46 /* "FLWX" */
+#define BUILD_ID_HEX_SIZE 65
+
+enum index_part {
+	INDEX_SEGMENTS,  /* struct index_segment */
+	INDEX_PAGES,     /* struct table_page */
+	INDEX_FUNCTIONS, /* struct index_function, sorted and disjoint */
+	INDEX_STRINGS,   /* NUL-terminated; offset 0 is "" */
+	INDEX_PART_COUNT,
+};
+
+enum index_flag {
+	INDEX_HAS_SYMTAB = 1,
+};
+
+struct index_header {
+	uint32_t magic, version;
+	uint64_t checksum; /* of all that follows it */
+	uint64_t base;
+	uint32_t flags, unused;
+	char build_id[BUILD_ID_HEX_SIZE + 7];
+	struct {
+		uint64_t offset, size;
+	} parts[INDEX_PART_COUNT];
+};
+
+/* Executable bytes of the file, and where the ELF puts them. */
+struct index_segment {
+	uint64_t offset, address, size;
+};
+
+struct index_function {
+	uint32_t start, size;
+	uint32_t name; /* 0 for a function that only unwind information tells of */
+};
+
+struct index {
+	const struct index_header *header; /* NULL when there is none */
+	size_t size;
+};
+
+int index_map(int fd, struct index *index, struct error *err);
+void index_unmap(struct index *index);
+bool index_checksum_holds(const struct index *index);
+uint64_t index_checksum(const struct index_header *header, size_t size);
+
+/* A part's items and their count. */
+const void *index_part(const struct index *index, enum index_part part, size_t item_size,
+                       size_t *ret_count);
+const char *index_string(const struct index *index, uint32_t offset);
+
+/* The ELF address at which a mapping of `size` bytes from file offset `offset` starts. */
+bool index_address_of(const struct index *index, uint64_t offset, uint64_t size, uint64_t *ret);
+union rule index_find_rule(const struct index *index, uint64_t address);
+/* NULL where no function is known. */
+const struct index_function *index_find_function(const struct index *index, uint64_t address);

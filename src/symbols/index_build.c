@@ -1,0 +1,56 @@
+#include "symbols/index_build.h"
+
+#include "base/cleanup.h"
+#include "symbols/elf_symbols.h"
+#include "symbols/plt.h"
+#include "symbols/unwind_table.h"
+
+static int write_segments(const struct elf_file *file, struct index_writer *writer,
+                          struct error *err)
+{
+	writer->header.base = UINT64_MAX;
+	ARRAY_FOREACH(segment, file->segments) {
+		struct index_segment entry = {segment->p_offset, segment->p_vaddr,
+		                              segment->p_filesz};
+
+		if (!elf_segment_is_code(segment))
+			continue;
+		writer->header.base = MIN(writer->header.base, segment->p_vaddr & ~0xfffULL);
+		buffer_append(&writer->parts[INDEX_SEGMENTS], &entry, sizeof(entry));
+	}
+	if (writer->header.base == UINT64_MAX)
+		return error_set(err, -EBADMSG, "it has no executable segment");
+	return 0;
+}
+
+int index_build(void *bytes, size_t size, int out, struct error *err)
+{
+	AUTO(elf_file_close) struct elf_file file = {0};
+	AUTO(index_writer_release) struct index_writer writer = {0};
+	AUTO(symbol_list_release) struct symbol_list functions = {0};
+	AUTO(cfi_release) struct cfi cfi = {0};
+
+	if (elf_file_open(&file, bytes, size, err) < 0 || write_segments(&file, &writer, err) < 0)
+		return err->code;
+	elf_file_build_id(&file, writer.header.build_id);
+	if (elf_add_symbols(&file, &functions))
+		writer.header.flags |= INDEX_HAS_SYMTAB;
+	if (file.header.e_machine == EM_X86_64 && cfi_read(&file, &cfi) < 0)
+		return error_nomem(err);
+	ARRAY_FOREACH(fde, cfi.fdes) {
+		/* A signal trampoline's entry starts a byte early, for unwinders that look back. */
+		uint64_t start = fde->start + cfi.cies.items[fde->cie].is_signal_frame;
+
+		symbol_list_add(&functions, &(struct symbol){.start = start,
+		                                             .size = fde->end - start,
+		                                             .limit = fde->end});
+	}
+	symbol_list_settle(&functions);
+	if (file.header.e_machine == EM_X86_64) {
+		plt_add_functions(&file, &functions);
+		symbol_list_settle(&functions);
+		unwind_table_write(&file, &cfi, &functions, &writer);
+	}
+	symbol_list_write(&functions, &writer);
+	return index_writer_finish(&writer, out, err);
+}

@@ -1,0 +1,155 @@
+#include "symbols/kallsyms.h"
+
+#include "base/cleanup.h"
+#include "base/hash.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "symbols/identity.h"
+#include "symbols/symbol_list.h"
+
+/* x86-64 keeps the kernel, its modules and BPF programs in the last 2 GiB. */
+#define KERNEL_BASE 0xffffffff80000000ULL
+
+/* Labels that share an address with a function, or mark the padding before one. */
+static bool is_marker(const char *name)
+{
+	return text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_") ||
+	       text_equal(name, "_stext") || text_equal(name, "_text") ||
+	       text_ends_with(name, "_text_start") || text_ends_with(name, "_text_end");
+}
+
+/* A line is "ADDRESS TYPE NAME", then a tab and "[MODULE]" if it has one, which stays in the name.
+ */
+static void read_line(char *line, bool loadable, struct symbol_list *functions)
+{
+	char *rest;
+	struct symbol function = {.start = strtoull(line, &rest, 16), .limit = UINT64_MAX};
+	struct interner *names = &functions->made_names;
+
+	if (function.start < KERNEL_BASE || strlen(rest) < 4 || !strchr("tTwW", rest[1]))
+		return;
+	rest[strcspn(rest, "\n")] = '\0';
+	if (loadable != (strchr(rest, '\t') != NULL))
+		return;
+	function.is_local = rest[1] == 't';
+	function.is_label = is_marker(rest + 3);
+	if (text_equal(rest + 3, "_etext") || text_equal(rest + 3, "_einittext"))
+		function.size = 1;
+	if (function.is_label && text_starts_with(rest + 3, "__pfx_"))
+		return;
+	function.name = interner_text(names, interner_add_text(names, rest + 3));
+	symbol_list_add(functions, &function);
+}
+
+/* Returns the index's descriptor, or -1. Without CAP_SYSLOG every address reads as 0. */
+static int build(const struct cache *cache, bool loadable)
+{
+	AUTO(index_writer_release) struct index_writer writer = {.header.base = KERNEL_BASE};
+	AUTO(symbol_list_release) struct symbol_list functions = {0};
+	AUTO_FCLOSE FILE *file = fopen("/proc/kallsyms", "re");
+	AUTO_CLOSE int fd = cache_create(cache, loadable);
+	struct error ignored;
+	char line[1024];
+
+	while (file && fgets(line, sizeof(line), file))
+		read_line(line, loadable, &functions);
+	symbol_list_settle(&functions);
+	symbol_list_write(&functions, &writer);
+	return functions.list.count && index_writer_finish(&writer, fd, &ignored) == 0 ? TAKE_FD(fd)
+	                                                                               : -1;
+}
+
+void kallsyms_load(struct kallsyms *kallsyms)
+{
+	AUTO(cache_close) struct cache cache = cache_open();
+	AUTO(buffer_release) struct buffer boot = {0};
+	bool knows_boot = io_read_file(&boot, KIB, "/proc/sys/kernel/random/boot_id") == 0;
+	struct cache_key key = identity_of_bytes(boot.data, boot.size);
+	AUTO_CLOSE int fd = knows_boot ? cache_find(&cache, key) : -1;
+	struct error ignored;
+
+	if (fd < 0) {
+		fd = build(&cache, false);
+		if (fd >= 0 && knows_boot)
+			cache_keep(&cache, key, fd);
+	}
+	if (fd < 0)
+		fd = build(&(struct cache){.folder = -1}, false);
+	(void)index_map(fd, &kallsyms->core, &ignored);
+}
+
+/* Of each module's name and address; the use counts between them change all the time. */
+static uint64_t hash_modules(void)
+{
+	AUTO_FCLOSE FILE *file = fopen("/proc/modules", "re");
+	uint64_t hash = 0;
+	char line[4096];
+
+	while (file && fgets(line, sizeof(line), file)) {
+		const char *address = strstr(line, " 0x") ?: "";
+
+		hash = hash * 31 + hash_bytes(line, strcspn(line, " ")) +
+		       hash_bytes(address, strlen(address));
+	}
+	return hash;
+}
+
+static void refresh_loadable(struct kallsyms *kallsyms)
+{
+	uint64_t hash = hash_modules();
+	AUTO_CLOSE int fd = -1;
+	struct error ignored;
+
+	kallsyms->modules_checked = true;
+	if (kallsyms->loadable_fresh && hash == kallsyms->modules_hash)
+		return;
+	kallsyms->modules_hash = hash;
+	kallsyms->loadable_fresh = true;
+	index_unmap(&kallsyms->loadable);
+	fd = build(&(struct cache){.folder = -1}, true);
+	(void)index_map(fd, &kallsyms->loadable, &ignored);
+}
+
+static const char *find_in(const struct index *index, uint64_t address)
+{
+	const struct index_function *function =
+		index->header ? index_find_function(index, address) : NULL;
+
+	return function ? index_string(index, function->name) : NULL;
+}
+
+bool kallsyms_find(struct kallsyms *kallsyms, uint64_t address, const char **ret_name,
+                   const char **ret_image)
+{
+	char *module;
+
+	*ret_image = "kernel";
+	*ret_name = find_in(&kallsyms->core, address);
+	if (*ret_name || !kallsyms->core.header)
+		return *ret_name;
+	if (!kallsyms->modules_checked)
+		refresh_loadable(kallsyms);
+	text_copy(kallsyms->found, sizeof(kallsyms->found),
+	          find_in(&kallsyms->loadable, address) ?: "");
+	module = strstr(kallsyms->found, "\t[");
+	if (!module)
+		return false;
+	*module = '\0';
+	module += 2;
+	module[strcspn(module, "]")] = '\0';
+	*ret_name = kallsyms->found;
+	*ret_image = module;
+	return true;
+}
+
+void kallsyms_age(struct kallsyms *kallsyms, bool code_changed)
+{
+	kallsyms->modules_checked = false;
+	kallsyms->loadable_fresh &= !code_changed;
+}
+
+void kallsyms_release(struct kallsyms *kallsyms)
+{
+	index_unmap(&kallsyms->core);
+	index_unmap(&kallsyms->loadable);
+}

@@ -1,0 +1,26 @@
+/* Names of kernel code. Start from a zeroed one. */
+#pragma once
+
+#include "symbols/index.h"
+
+#define KALLSYMS_HIDDEN                                                                            \
+	"kernel frames have no names because /proc/kallsyms hides its addresses: run with sudo "   \
+	"or CAP_SYSLOG, and with kernel.kptr_restrict below 2"
+
+struct kallsyms {
+	struct index core;     /* fixed until the next boot, and so cached on disk */
+	struct index loadable; /* modules and BPF programs */
+	uint64_t modules_hash;
+	char found[1024];
+	bool loadable_fresh, modules_checked;
+};
+
+/* Leaves `core` empty if the kernel hides its addresses from us. */
+void kallsyms_load(struct kallsyms *kallsyms);
+/* False if unknown. The strings hold until the next call. */
+bool kallsyms_find(struct kallsyms *kallsyms, uint64_t address, const char **ret_name,
+                   const char **ret_image);
+/* Call it between windows: modules may have come or gone, and `code_changed` if BPF programs did.
+ */
+void kallsyms_age(struct kallsyms *kallsyms, bool code_changed);
+void kallsyms_release(struct kallsyms *kallsyms);

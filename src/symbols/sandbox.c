@@ -1,0 +1,77 @@
+#include "symbols/sandbox.h"
+
+#include <seccomp.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/process.h"
+
+#define MAX_MEMORY_BYTES (8 * GIB)
+#define MAX_OUTPUT_BYTES (2 * GIB)
+
+static void set_limit(int resource, rlim_t value)
+{
+	(void)setrlimit(resource, &(struct rlimit){value, value});
+}
+
+static int confine(unsigned cpu_seconds, struct error *err)
+{
+	static const int allowed[] = {
+		SCMP_SYS(read),   SCMP_SYS(pread64), SCMP_SYS(write),      SCMP_SYS(lseek),
+		SCMP_SYS(fstat),  SCMP_SYS(close),   SCMP_SYS(brk),        SCMP_SYS(mmap),
+		SCMP_SYS(mremap), SCMP_SYS(munmap),  SCMP_SYS(mprotect),   SCMP_SYS(madvise),
+		SCMP_SYS(futex),  SCMP_SYS(sysinfo), SCMP_SYS(exit_group),
+	};
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+	int result = filter ? 0 : -ENOMEM;
+
+	set_limit(RLIMIT_CORE, 0);
+	set_limit(RLIMIT_CPU, cpu_seconds);
+	set_limit(RLIMIT_FSIZE, MAX_OUTPUT_BYTES);
+#ifndef __SANITIZE_ADDRESS__
+	set_limit(RLIMIT_DATA, MAX_MEMORY_BYTES);
+#endif
+	/* A file on a stalled mount uses no CPU. */
+	(void)alarm(cpu_seconds * 10);
+	for (size_t i = 0; i < COUNT_OF(allowed) && result == 0; i++)
+		result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
+	if (result == 0)
+		result = seccomp_load(filter);
+	seccomp_release(filter);
+	if (result < 0)
+		return error_set(err, -EPERM, "cannot confine its parser with seccomp: %s",
+		                 strerror(-result));
+	return 0;
+}
+
+int sandbox_run(int (*job)(void *context, struct error *err), void *context, const int *fds,
+                size_t fd_count, unsigned cpu_seconds, struct error *err)
+{
+	struct error *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
+	                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	int status = 0;
+	pid_t child;
+
+	if (shared == MAP_FAILED)
+		return error_nomem(err);
+	child = process_fork_helper("flamewell-parse", fds, fd_count);
+	if (child == 0)
+		_exit(confine(cpu_seconds, shared) < 0 || job(context, shared) < 0);
+	if (child > 0)
+		status = process_wait(child);
+	if (child < 0)
+		error_format(err, child, "cannot start its parser: %s", strerror(-child));
+	else if (WIFSIGNALED(status))
+		error_format(err, -EBADMSG, "its parser was stopped: %s",
+		             strsignal(WTERMSIG(status)));
+	else if (status != 0)
+		error_format(err, shared->code < 0 ? shared->code : -EBADMSG, "%.200s",
+		             shared->message);
+	(void)munmap(shared, sizeof(*shared));
+	return child < 0 || status != 0 ? err->code : 0;
+}
