@@ -1,4 +1,4 @@
-/* Usage: deep-stack DEPTH SECONDS   Recurses, then computes and calls the kernel by turns. */
+/* Usage: deep-stack DEPTH SECONDS   Recurses, computes, then calls the kernel. */
 #include <err.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@ static FRAME void compute(void)
 
 static FRAME void read_zeros(int fd)
 {
-	static char zeros[1 << 18];
+	static char zeros[1 << 22];
 
 	if (read(fd, zeros, sizeof(zeros)) < 0)
 		err(1, "cannot read /dev/zero");
@@ -27,10 +27,10 @@ static FRAME void work(int seconds)
 {
 	int fd = open("/dev/zero", O_RDONLY);
 
-	while (clock() < seconds * CLOCKS_PER_SEC) {
+	while (clock() < seconds * CLOCKS_PER_SEC / 2)
 		compute();
+	while (clock() < seconds * CLOCKS_PER_SEC)
 		read_zeros(fd);
-	}
 }
 
 static FRAME void recurse(int depth, int seconds)
