@@ -4,6 +4,7 @@ import globals from 'globals';
 
 export default [
   { ignores: ['build/'] },
+  { files: ['scripts/screenshot'] },
   js.configs.recommended,
   stylistic.configs.customize({ semi: true, braceStyle: '1tbs', arrowParens: true, quoteProps: 'as-needed', jsx: false }),
   {

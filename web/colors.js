@@ -44,7 +44,7 @@ export function frameColor(frame) {
   if (!kind) return quietColor();
   const [, hue, chroma] = kind;
   const noise = hash(frame.name);
-  return fill(0.4 + (noise % 16) / 70, chroma, hue + ((noise >>> 8) % 21) - 10);
+  return fill(0.4 + (noise % 16) / 70, chroma, hue + ((noise >>> 8) % 13) - 6);
 }
 
 /** @param {StackFrame[]} frames @returns {[string, string][]} the label and colour of each kind among them */

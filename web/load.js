@@ -5,6 +5,7 @@ import { queryOf } from './state.js';
 
 const TABLE_ROWS = 100;
 const BUCKETS = 200;
+const LONGEST_OPEN_WINDOW_MS = 120_000;
 
 /**
  * @typedef {import('./state.js').State} State
@@ -14,7 +15,8 @@ const BUCKETS = 200;
  */
 
 /**
- * Leaves out the time before the first data, or a young daemon's few seconds would be a sliver.
+ * Leaves out the time before the first data, or a young daemon's few seconds would be a sliver;
+ * and the window that is still open, which is no gap.
  * @param {State} state @param {string} range @param {Status} status @param {AbortSignal} signal
  * @returns {Promise<History>}
  */
@@ -22,9 +24,11 @@ async function loadHistory(state, range, status, signal) {
   const load = (/** @type {string} */ shown) => get('timeline', { ...queryOf(state), range: shown, buckets: BUCKETS }, signal);
   const answer = await load(range);
   const { from, to } = intervalOf(answer);
-  const first = Date.parse(status.data_from ?? '');
-  if (!isRelative(range) || !(first > from && first < to)) return { range, answer };
-  return { range, answer: await load(`${status.data_from}..${answer.to}`) };
+  const stored = intervalOf({ from: status.data_from ?? '', to: status.data_to ?? '' });
+  const late = stored.from > from;
+  const open = status.collecting && stored.to < to && stored.to > to - LONGEST_OPEN_WINDOW_MS;
+  if (!isRelative(range) || !(late || open) || stored.from >= to || stored.to <= from) return { range, answer };
+  return { range, answer: await load(`${late ? status.data_from : answer.from}..${open ? status.data_to : answer.to}`) };
 }
 
 /** @param {State} state @param {Status} status @param {AbortSignal} signal */

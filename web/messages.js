@@ -13,6 +13,8 @@ import { navigate } from './state.js';
 
 /** A few incomplete stacks are normal, and are only mentioned in the summary. */
 const NOTABLE_INCOMPLETE_SHARE = 0.05;
+/** With fewer samples than this, a share is uncertain by several points. */
+const FEW_SAMPLES = 200;
 const TOKEN_FIELD = { type: 'password', ariaLabel: 'Token', required: true, pattern: '\\s*[!-~]+\\s*' };
 
 const code = (/** @type {string} */ text) => element('code', {}, text);
@@ -46,7 +48,7 @@ export function noDataMessage({ collecting }) {
   if (collecting) {
     return {
       title: 'Collecting the first samples…',
-      lines: [['The graph appears here by itself once the first window is stored, which by default takes 10 seconds.']],
+      lines: [['The graph appears here by itself once the first window is stored, which by default takes up to 10 seconds.']],
     };
   }
   return {
@@ -125,11 +127,16 @@ export function showProfileSummary(flame) {
   byId('summary').replaceChildren(element('strong', {}, `${amount(total, unit)} ${type}`), ' ', muted(facts.join(' · ')));
 }
 
+/** @param {string} text */
+function keepUnitsTogether(text) {
+  return text.replace(/(\d) (?=([nµm]?s|cores|[KMGT]iB)\b)/g, '$1\u00a0');
+}
+
 /** @param {DiffAnswer} diff */
 export function showDiffSummary({ summary, base, new: next, unit, type }) {
   const side = (/** @type {DiffSide} */ { total, seconds }) =>
     `${amount(total, unit)} ${type}${seconds ? ` in ${amount(seconds * 1e9, 'nanoseconds')}` : ''}`;
-  byId('summary').replaceChildren(element('strong', {}, summary), ' ', muted(`Before: ${side(base)} · After: ${side(next)}`));
+  byId('summary').replaceChildren(element('strong', {}, keepUnitsTogether(summary)), ' ', muted(`Before: ${side(base)} · After: ${side(next)}`));
 }
 
 /** @param {Child[]} children */
@@ -137,7 +144,7 @@ export function addNotice(...children) {
   byId('notices').append(element('li', {}, ...children));
 }
 
-/** @param {Answer & {incomplete_share?: number}} answer @param {State} state */
+/** @param {(FlameAnswer | DiffAnswer) & {incomplete_share?: number}} answer @param {State} state */
 export function showNotices(answer, state) {
   const { warnings, lost, estimated, partial, pruned_share: pruned, incomplete_share: cut } = answer;
   byId('notices').replaceChildren();
@@ -149,6 +156,10 @@ export function showNotices(answer, state) {
   if (cut && cut >= NOTABLE_INCOMPLETE_SHARE) {
     addNotice(`${percent(cut)} of the stacks are incomplete: their outer callers are missing.`,
       goButton('Find them', { search: '^\\[incomplete', zoom: '' }, 'link'));
+  }
+  const fewest = 'base' in answer ? Math.min(answer.base.samples, answer.new.samples) : 0;
+  if (fewest && fewest < FEW_SAMPLES) {
+    addNotice(`One side has few samples (${count(fewest)}), so these changes may be chance. Pick longer ranges.`);
   }
   if (state.focus) addNotice('Only stacks with ', code(state.focus), ' are shown.', goButton('Show all', { focus: '' }, 'link'));
   if (state.ignore) addNotice('Stacks with ', code(state.ignore), ' are hidden.', goButton('Show all', { ignore: '' }, 'link'));

@@ -33,7 +33,7 @@ function show(headings, rows) {
 export function showFunctions({ rows, total, unit }) {
   show(['Top functions', 'Self', 'Total'], rows.map((row) => ({
     name: row.name,
-    note: row.image ?? '',
+    note: row.name.startsWith(`[${row.image}+`) ? '' : row.image ?? '',
     hint: `Self ${amount(row.self, unit)}, total ${amount(row.total, unit)}`,
     bar: row.self / total,
     cells: [percent(row.self / total), percent(row.total / total)],

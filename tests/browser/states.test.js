@@ -1,0 +1,87 @@
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { sleep } from '../lib/harness.js';
+import { browserTest, importFolded, serveDeployment } from './fixture.js';
+
+/** Chromium logs every failed request; these are the ones that a test caused on purpose. */
+function expectFailedRequests(tab, pattern) {
+  assert.ok(tab.errors.some((error) => pattern.test(error)));
+  tab.errors = tab.errors.filter((error) => !pattern.test(error));
+}
+
+browserTest('an empty server says what to type, and shows data when it comes', async (tab, sandbox) => {
+  await tab.visit((await sandbox.serve(['--no-collect'])).url);
+  await tab.shows('#message', /Nothing is stored yet.*flamewell import FILE/s);
+  importFolded(sandbox, 'app;first 5\n');
+  await tab.find('first');
+});
+
+browserTest('opened before the first window, the page waits and then follows the daemon', ['bpf'], async (tab, sandbox) => {
+  const busy = sandbox.start(['sh', '-c', 'while :; do :; done']);
+  const server = await sandbox.serve(['--pid', String(busy.pid), '--window', '3s']);
+  await tab.visit(server.url);
+  await tab.shows('#summary', /s cpu/);
+  await tab.find('sh');
+  await tab.shows('#live', /Live/);
+  assert.ok(!(await tab.labels('#timeline')).includes('no data'), 'the timeline starts where the data does');
+  const first = await tab.page.textContent('#summary strong');
+  await tab.shows('#summary strong', new RegExp(`^(?!${first}$)`));
+});
+
+browserTest('a wrong range shows its cure, and can be mended', async (tab, sandbox) => {
+  await tab.visit((await serveDeployment(sandbox)).url);
+  await tab.enter('#range', 'lately');
+  await tab.shows('#message', /does not work.*lately/s);
+  await tab.enter('#range', '@before');
+  await tab.find('lru');
+  expectFailedRequests(tab, /status of 400/);
+});
+
+browserTest('a late answer does not replace a newer one', async (tab, sandbox) => {
+  await tab.visit((await serveDeployment(sandbox)).url);
+  const held = new Promise((resolve) => tab.page.route(/flamegraph\?range=@before/, resolve));
+  await tab.enter('#range', '@before');
+  const late = await held;
+  await tab.enter('#range', 'all');
+  await tab.shows('#summary', /^3,000 samples/);
+  await late.continue();
+  await sleep(500);
+  assert.match(await tab.page.innerText('#summary'), /^3,000 samples/);
+});
+
+browserTest('reasons for doubt are shown beside the graph', async (tab, sandbox) => {
+  const doubts = { lost: 12, estimated: true, partial: true, pruned_share: 0.1, incomplete_share: 0.25, warnings: ['mind <this>'] };
+  await tab.page.route(/flamegraph/, async (route) => route.fulfill({ json: { ...await (await route.fetch()).json(), ...doubts } }));
+  await tab.visit((await serveDeployment(sandbox)).url);
+  await tab.shows('#notices', /Mind <this>.*12.*partial.*estimated.*10\.0%.*pruned.*25\.0%.*incomplete/s);
+});
+
+browserTest('the page works under a sub-path, behind a token', async (tab, sandbox) => {
+  const { url } = await serveDeployment(sandbox);
+  await tab.page.route('**/*', async (route) => {
+    const request = route.request();
+    if (!request.url().startsWith(`${url}/tools/fw/`)) return route.abort();
+    // On loopback the server would let a read with no token pass. It judges those that have one.
+    if (request.url().includes('/api/') && !request.headers().authorization) return route.fulfill({ status: 401 });
+    return route.fulfill({ response: await route.fetch({ url: request.url().replace('/tools/fw', '') }) });
+  });
+  await tab.visit(`${url}/tools/fw/`);
+  await tab.shows('#message', /needs a token.*DB\.token/s);
+  await tab.enter('#message input', 'wrong');
+  await tab.shows('#message', /was refused/);
+  await tab.enter('#message input', fs.readFileSync(sandbox.path('flamewell.db.token'), 'utf8').trim());
+  await tab.click('parse');
+  assert.match(tab.page.url(), /\/tools\/fw\/\?zoom=\w+$/);
+  expectFailedRequests(tab, /status of 401/);
+});
+
+browserTest('the page says when the server is gone, and recovers', async (tab, sandbox) => {
+  const server = await serveDeployment(sandbox);
+  await tab.visit(server.url);
+  server.kill();
+  await server.ended;
+  await tab.shows('#message', /does not answer/);
+  await sandbox.serve(['--no-collect', '--listen', new URL(server.url).host]);
+  await tab.find('parse');
+  expectFailedRequests(tab, /ERR_CONNECTION/);
+});
