@@ -26,7 +26,7 @@ int array_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t item
 	         : ((array).items[(array).count] = (__VA_ARGS__), (array).count++, 0))
 
 #define ARRAY_FOREACH(item, array)                                                                 \
-	for (__typeof__(*(array).items) *item = (array).items;                                     \
+	for (__typeof__(*(array).items) *(item) = (array).items;                                   \
 	     (item) && (item) < (array).items + (array).count; (item)++)
 
 #define ARRAY_LAST(array) ((array).items[(array).count - 1])

@@ -43,6 +43,7 @@ void map_remove_if(struct map *map, int (*drop)(struct map_entry *entry, void *c
 
 /* In no particular order. The body must not change the map. */
 #define MAP_FOREACH(entry, map)                                                                    \
-	for (struct map_entry *entry = map_next(map, NULL); (entry); (entry) = map_next(map, entry))
+	for (struct map_entry * (entry) = map_next(map, NULL); (entry);                            \
+	     (entry) = map_next(map, entry))
 
 struct map_entry *map_next(const struct map *map, struct map_entry *previous);

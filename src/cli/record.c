@@ -16,16 +16,6 @@
 #define FINISH_PATIENCE_NS (2 * NS_PER_MINUTE)
 #define MAX_WARNINGS 8
 
-static const struct flag collector_flags[] = {
-	{"freq", "HZ", "samples a second on each CPU (default: 999)", 0},
-	{"window", "DURATION", "how often to store (default: 1s)", 0},
-	{"unwind", "MODE", "auto (the default), copy or fp", 0},
-	{"pid", "PID", "this running process and its descendants, in place of a command", 0},
-	{"cgroup", "PATH", "this cgroup and those below it, in place of a command", 0},
-	{"label", "KEY=VALUE", "a label to put on all data; may be repeated", 0},
-	{0},
-};
-
 static const struct flag duration_flags[] = {
 	{"duration", "DURATION",
          "with --pid or --cgroup, stop after this long (default: on Ctrl-C)", 0},
@@ -60,9 +50,8 @@ static int read_flags(struct recording *r, const struct arguments *args, struct 
 {
 	bool has_job = args->job && args->job[0];
 
-	ARRAY_FOREACH(flag, args->flags)
-		if (collect_options_set(&r->options, flag->name, flag->value, err) < 0)
-			return err->code;
+	if (arguments_collect(args, ORIGIN_RECORD, &r->options, err) < 0)
+		return err->code;
 	if (has_job + !!r->options.pid + !!r->options.cgroup != 1)
 		return error_set(err, -EINVAL,
 		                 "name one thing to record: -- COMMAND, --pid PID or --cgroup "
@@ -189,7 +178,6 @@ static int run(const struct arguments *args, struct error *err)
 {
 	AUTO(recording_release)
 	struct recording r = {
-		.options = collect_options_default(ORIGIN_RECORD),
 		.run.origin = ORIGIN_RECORD,
 		.signals = -1,
 		.target = -1,
@@ -219,7 +207,7 @@ const struct command record_command = {
 	.usage = "(-- COMMAND... | --pid PID | --cgroup PATH)",
 	.examples = "flamewell record -- make -j8\n"
 		    "flamewell record --pid 4242 --duration 30s --save before\n",
-	.flags = {collector_flags, duration_flags, save_flags, database_flags},
+	.flags = {collect_flags, duration_flags, save_flags, database_flags},
 	.runs_job = true,
 	.run = run,
 };

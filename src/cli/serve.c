@@ -26,16 +26,6 @@ static const struct flag server_flags[] = {
 	{0},
 };
 
-static const struct flag collector_flags[] = {
-	{"freq", "HZ", "samples a second on each CPU (default: 49)", 0},
-	{"window", "DURATION", "how often to store (default: 10s)", 0},
-	{"unwind", "MODE", "auto (the default), copy or fp", 0},
-	{"pid", "PID", "only this process and its descendants", 0},
-	{"cgroup", "PATH", "only this cgroup and those below it", 0},
-	{"label", "KEY=VALUE", "a label to put on all data; may be repeated", 0},
-	{0},
-};
-
 struct daemon {
 	struct collect_options options;
 	struct collector_child collector;
@@ -64,20 +54,13 @@ static int read_flags(struct daemon *daemon, const struct arguments *args, struc
 	const char *public_url = arguments_get(args, "public-url");
 
 	daemon->collecting = !arguments_has(args, "no-collect");
-	ARRAY_FOREACH(given, args->flags) {
-		for (const struct flag *flag = collector_flags; flag->name; flag++) {
-			if (!text_equal(given->name, flag->name))
-				continue;
-			if (!daemon->collecting)
-				return error_set(
-					err, -EINVAL,
-					"--%s does nothing with --no-collect: drop one of them",
-					flag->name);
-			if (collect_options_set(&daemon->options, flag->name, given->value, err) <
-			    0)
-				return err->code;
-		}
-	}
+	for (const struct flag *flag = collect_flags; flag->name; flag++)
+		if (!daemon->collecting && arguments_has(args, flag->name))
+			return error_set(err, -EINVAL,
+			                 "--%s does nothing with --no-collect: drop one of them",
+			                 flag->name);
+	if (arguments_collect(args, ORIGIN_DAEMON, &daemon->options, err) < 0)
+		return err->code;
 	return public_url ? access_set_public_url(&daemon->access, public_url, err) : 0;
 }
 
@@ -186,8 +169,6 @@ static int run_until_stopped(struct daemon *daemon, struct error *err)
 			break;
 		if (waits[1].revents && receive(daemon, err) < 0)
 			return err->code;
-		if (waits[1].revents && !daemon->collecting)
-			log_info("what was profiled has ended; its data is still served");
 	}
 	if (daemon->collecting)
 		collector_child_stop(&daemon->collector);
@@ -200,11 +181,7 @@ static int run_until_stopped(struct daemon *daemon, struct error *err)
 static int run(const struct arguments *args, struct error *err)
 {
 	AUTO(daemon_release)
-	struct daemon daemon = {.options = collect_options_default(ORIGIN_DAEMON),
-	                        .collector.fd = -1,
-	                        .listener.fd = -1,
-	                        .lock = -1,
-	                        .signals = -1};
+	struct daemon daemon = {.collector.fd = -1, .listener.fd = -1, .lock = -1, .signals = -1};
 
 	if (read_flags(&daemon, args, err) < 0 ||
 	    (daemon.collecting &&
@@ -229,6 +206,6 @@ const struct command serve_command = {
 	.summary = "Profile this machine all the time, and serve the page and the API",
 	.examples = "  sudo flamewell serve\n"
 		    "  flamewell serve --no-collect --db copy.db\n",
-	.flags = {server_flags, collector_flags, database_flags},
+	.flags = {server_flags, collect_flags, database_flags},
 	.run = run,
 };

@@ -27,7 +27,7 @@ static inline const char *label_value(const char *key)
 
 /* Visits each key; label_value() gives its value. */
 #define LABELS_FOREACH(key, labels)                                                                \
-	for (const char *key = (labels).bytes; (key) && (key) < (labels).bytes + (labels).size;    \
+	for (const char *(key) = (labels).bytes; (key) && (key) < (labels).bytes + (labels).size;  \
 	     (key) = label_value(label_value(key)))
 
 /* "" when absent. */

@@ -1,0 +1,39 @@
+// Commands that do a fixed amount of work. Each takes a size, which sized() chooses.
+import { compile } from '../lib/stacks.js';
+import { cpuOf } from './measuring.js';
+
+const SQL = `create table t(a, b); with recursive n(i) as (select 1 union all select i + 1 from n where i < 50000)
+  insert into t select i * 7919 % 100003, hex(i) from n; create index i on t(a);
+  select count(*) from t x join t y on x.a = y.a; drop table t;`;
+
+const PYTHON = `import json, sys
+def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
+rows = [{"id": i * 7919 % 1009, "name": str(i)} for i in range(3000)]
+for _ in range(int(sys.argv[1])):
+    fib(20); sorted(json.loads(json.dumps(rows)), key=lambda row: row["id"])`;
+
+const C_SOURCE = `#include <stdio.h>\n#include <stdlib.h>\n${Array.from({ length: 12 }, (_, i) =>
+  `long f${i}(long *v, int n) { long s = 0; for (int i = 0; i < n; i++) s += v[i] * ${i + 3} + printf("%ld", s); return s; }`).join('\n')}`;
+
+const compileLoop = (compiler) => (sandbox) => {
+  sandbox.write('unit.c', C_SOURCE);
+  return [3, (size) => ['sh', '-c', `for i in $(seq ${size}); do ${compiler} -O2 -c unit.c; done`]];
+};
+
+/** Each prepares its files and gives a trial size and a function from size to command. */
+const WORKLOADS = {
+  c: (sandbox) => {
+    const program = compile(sandbox, 'thirty_frames');
+    return [10000, (size) => [program, String(size)]];
+  },
+  sqlite3: (sandbox) => [4, (size) => ['sqlite3', ':memory:', `.read ${sandbox.write(`work${size}.sql`, SQL.repeat(size))}`]],
+  python3: () => [60, (size) => ['/usr/bin/python3', '-c', PYTHON, String(size)]],
+  'gcc-loop': compileLoop('gcc'),
+};
+
+/** Returns a function that gives the workload's command for a run of about so many seconds. */
+export function sized(sandbox, name) {
+  const [trial, command] = WORKLOADS[name](sandbox);
+  const perSecond = trial / Math.min(cpuOf(sandbox, command(trial)), cpuOf(sandbox, command(trial)));
+  return (seconds) => command(Math.max(1, Math.round(seconds * perSecond)));
+}
