@@ -23,7 +23,9 @@ export function hasToken() {
 /** @param {string} route @param {Record<string, string | number>} words @param {AbortSignal} [signal] */
 export async function request(route, words, signal) {
   const headers = hasToken() ? { Authorization: `Bearer ${sessionStorage.getItem(TOKEN_KEY)}` } : undefined;
-  const response = await fetch(`api/v1/${route}${queryString(words)}`, { headers, signal, cache: 'no-store' })
+  // With credentials, a refused token would open the browser's own password dialog over the page.
+  const credentials = headers ? 'omit' : 'same-origin';
+  const response = await fetch(`api/v1/${route}${queryString(words)}`, { headers, credentials, signal, cache: 'no-store' })
     .catch((error) => { throw new ApiError(0, error.message); });
   if (response.ok) return response;
   const body = await response.json().catch(() => null);

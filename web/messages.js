@@ -87,7 +87,7 @@ function tokenMessage(retry) {
   return {
     title: hasToken() ? 'That token was refused' : 'This server needs a token',
     lines: [
-      ['It is on the server in ', code('DB.token'), ', where DB is the path of the database:'],
+      ['The token is on the server in ', code('DB.token'), ', where DB is the path of the database:'],
       [code('sudo cat flamewell.db.token')],
     ],
     actions: [form],

@@ -75,6 +75,13 @@ browserTest('the page works under a sub-path, behind a token', async (tab, sandb
   expectFailedRequests(tab, /status of 401/);
 });
 
+browserTest('a stale token is asked for again by the page, not by the browser', async (tab, sandbox) => {
+  await tab.page.addInitScript(() => sessionStorage.setItem('flamewell token /', 'stale'));
+  await tab.visit((await serveDeployment(sandbox)).url);
+  await tab.shows('#message', /was refused/);
+  expectFailedRequests(tab, /status of 401/);
+});
+
 browserTest('the page says when the server is gone, and recovers', async (tab, sandbox) => {
   const server = await serveDeployment(sandbox);
   await tab.visit(server.url);
