@@ -69,6 +69,10 @@ struct table_page {
 	__u32 unused;
 };
 
+/* Keeps the compiler from turning arithmetic into a branch, or into what the verifier cannot bound.
+ */
+#define OPAQUE(variable) __asm__("" : "+r"(variable))
+
 /*
  * The position of the last key at or below `wanted`, or 0. Keys are below 2^63. It has no
  * branches, so that the verifier follows one path and not one for each position.
@@ -77,11 +81,13 @@ struct table_page {
 	({                                                                                         \
 		__u64 at_ = 0;                                                                     \
 		for (__u64 left_ = (count); left_ > 1; left_ -= left_ / 2) {                       \
-			__s64 below_ = (__s64)(keys)[at_ + left_ / 2] - (__s64)(wanted)-1;         \
-			__asm__("" : "+r"(below_));                                                \
-			below_ >>= 63;                                                             \
-			__asm__("" : "+r"(below_));                                                \
-			at_ += below_ & (left_ / 2);                                               \
+			__s64 step_ = (__s64)(keys)[at_ + left_ / 2] - (__s64)(wanted)-1;          \
+			OPAQUE(step_);                                                             \
+			step_ >>= 63;                                                              \
+			OPAQUE(step_);                                                             \
+			step_ &= left_ / 2;                                                        \
+			OPAQUE(step_);                                                             \
+			at_ += step_;                                                              \
 		}                                                                                  \
 		at_;                                                                               \
 	})
