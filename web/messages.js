@@ -124,7 +124,7 @@ export function showProfileSummary(flame) {
   const { total, unit, type, samples } = flame;
   const facts = [...type === 'samples' || !samples ? [] : [`${count(samples)} samples`], period(intervalOf(flame))];
   if (flame.incomplete_share) facts.push(`${percent(flame.incomplete_share)} incomplete stacks`);
-  byId('summary').replaceChildren(element('strong', {}, `${amount(total, unit)} ${type}`), ' ', muted(facts.join(' · ')));
+  byId('summary').replaceChildren(element('strong', {}, `${amount(total, unit)} ${type}${flame.estimated ? ' (estimated)' : ''}`), ' ', muted(facts.join(' · ')));
 }
 
 /** @param {string} text */

@@ -7,7 +7,7 @@
 #include "base/version.h"
 
 static const struct command *const commands[] = {
-	&serve_command,  &record_command, &report_command,   &diff_command,
+	&serve_command,  &record_command, &report_command,   &diff_command,   &spans_command,
 	&export_command, &import_command, &snapshot_command, &doctor_command,
 };
 

@@ -26,6 +26,7 @@ extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command serve_command;
 extern const struct command snapshot_command;
+extern const struct command spans_command;
 
 /* Runs the command that `argv` names, prints any error, and returns the exit status. */
 int command_main(char **argv);

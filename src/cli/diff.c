@@ -57,10 +57,14 @@ static void add_real(struct table *table, double value)
 
 static void put_csv(const struct diff *diff, struct buffer *out)
 {
-	AUTO(table_release) struct table table = {.columns = "ttnnnnnnttn"};
+	bool estimated = diff->answer.estimated;
+	AUTO(table_release)
+	struct table table = {.columns = estimated ? "ttnnnnnnttnt" : "ttnnnnnnttn"};
 
 	table_add_headings(&table, "name,image,base,new,base_share,new_share,base_rate,new_rate,"
 	                           "measure,basis,change_pct");
+	if (estimated)
+		table_add_headings(&table, "estimated");
 	ARRAY_FOREACH(row, diff->rows) {
 		table_add(&table, "%s", row->name);
 		table_add(&table, "%s", row->image);
@@ -73,6 +77,8 @@ static void put_csv(const struct diff *diff, struct buffer *out)
 		table_add(&table, "%s", row->inclusive ? "total" : "self");
 		table_add(&table, "%s", row->by_rate ? "rate" : "share");
 		add_real(&table, row->change_percent);
+		if (estimated)
+			table_add(&table, "true");
 	}
 	table_put(&table, OUTPUT_CSV, out);
 }

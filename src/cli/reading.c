@@ -61,6 +61,12 @@ void print_warnings(const struct answer *answer)
 	}
 }
 
+void put_time_range(struct time_range time, struct buffer *out)
+{
+	buffer_printf(out, "%s to %s\n", time_text(time.from / NS_PER_SECOND * NS_PER_SECOND).text,
+	              time_text(time.to / NS_PER_SECOND * NS_PER_SECOND).text);
+}
+
 void put_extent(const struct answer *answer, enum side side, struct buffer *out)
 {
 	const struct extent *extent = &answer->sides[side];
@@ -71,7 +77,6 @@ void put_extent(const struct answer *answer, enum side side, struct buffer *out)
 	              answer->estimated ? " (estimated)" : "");
 	if (!extent->uncounted && !text_equal(answer->unit, "count"))
 		buffer_printf(out, " in %" PRIu64 " samples", extent->samples);
-	buffer_printf(out, ", %s to %s\n",
-	              time_text(extent->time.from / NS_PER_SECOND * NS_PER_SECOND).text,
-	              time_text(extent->time.to / NS_PER_SECOND * NS_PER_SECOND).text);
+	buffer_puts(out, ", ");
+	put_time_range(extent->time, out);
 }

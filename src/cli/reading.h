@@ -6,7 +6,8 @@
 
 extern const struct flag range_flags[];  /* --range */
 extern const struct flag filter_flags[]; /* the other words of a query */
-extern const struct flag top_flags[];    /* --top */
+#define FILTER_FLAGS_WITHOUT_TYPE (filter_flags + 1)
+extern const struct flag top_flags[]; /* --top */
 
 struct query arguments_query(const struct arguments *args);
 
@@ -15,6 +16,9 @@ int arguments_top(const struct arguments *args, enum output_format format, size_
                   struct error *err);
 
 void print_warnings(const struct answer *answer);
+
+/* Appends "FROM to TO", to the second, and ends the line. */
+void put_time_range(struct time_range time, struct buffer *out);
 
 /* Appends a line such as "cpu: 2.00 s in 1998 samples, FROM to TO". */
 void put_extent(const struct answer *answer, enum side side, struct buffer *out);

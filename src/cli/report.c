@@ -43,10 +43,14 @@ static void put_table(const struct report *report, struct buffer *out)
 static void put_csv(const struct report *report, struct buffer *out)
 {
 	bool nested = report->levels > 1;
-	AUTO(table_release) struct table table = {.columns = nested ? "ttnnn" : "ttnn"};
+	bool estimated = report->answer.estimated;
+	AUTO(table_release) struct table table = {0};
 
+	table.columns = nested && estimated ? "ttnnnn" : nested || estimated ? "ttnnn" : "ttnn";
 	table_add_headings(&table,
 	                   nested ? "name,image,self,total,level" : "name,image,self,total");
+	if (estimated)
+		table_add_headings(&table, "estimated");
 	ARRAY_FOREACH(row, report->rows) {
 		table_add(&table, "%s", row->name);
 		table_add(&table, "%s", row->image);
@@ -54,6 +58,8 @@ static void put_csv(const struct report *report, struct buffer *out)
 		table_add_decimal(&table, row->total, report->answer.outline.scale);
 		if (nested)
 			table_add(&table, "%u", row->level);
+		if (estimated)
+			table_add(&table, "true");
 	}
 	table_put(&table, OUTPUT_CSV, out);
 }

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "cli/options.h"
 
-#define TABLE_MAX_COLUMNS 16
+#define TABLE_MAX_COLUMNS 20
 
 enum output_format {
 	OUTPUT_TABLE,

@@ -11,6 +11,7 @@ struct export_input {
 	const char *type, *unit;
 	int64_t from, to;
 	bool mixed_periods; /* its samples do not all stand for the same amount */
+	bool estimated;     /* some of its values are inferred, not observed */
 	bool uncounted;     /* some of its values have no count of samples */
 };
 

@@ -62,6 +62,8 @@ static uint32_t colour_of(struct frame frame, bool is_root)
 		return 0xcfd3d8;
 	if (frame.kind == FRAME_KERNEL || text_ends_with(frame.name, "_[k]"))
 		return 0x70a0e8 + shade * 0x010100;
+	if (frame.kind == FRAME_GPU)
+		return 0xb090e8 + shade * 0x010000;
 	if (frame.kind == FRAME_JIT || frame.kind == FRAME_PYTHON)
 		return 0x70c878 + shade * 0x010000;
 	return 0xf49050 + shade * 0x000100;
@@ -130,9 +132,10 @@ static void put_heading(const struct picture *picture)
 	              WIDTH, height, WIDTH, height, MARGIN);
 	put_text(picture->out, input->type, 80);
 	buffer_printf(picture->out,
-	              ": %s</text>\n<text x=\"%d\" y=\"42\" fill=\"#555\">%s to %s</text>\n",
+	              ": %s</text>\n<text x=\"%d\" y=\"42\" fill=\"#555\">%s to %s%s</text>\n",
 	              picture->rows ? value_text(total, input->unit).text : "nothing matches",
-	              MARGIN, time_text(input->from).text, time_text(input->to).text);
+	              MARGIN, time_text(input->from).text, time_text(input->to).text,
+	              input->estimated ? " (estimated, not measured)" : "");
 }
 
 const char *svg_write(const struct export_input *input, struct buffer *out)

@@ -73,3 +73,12 @@ int request_check_parameters(const struct request *request, struct error *err)
 		                                check_parameter, &check);
 	return check.status;
 }
+
+bool request_switch(const struct request *request, const char *name)
+{
+	const char *value = NULL;
+
+	return MHD_lookup_connection_value_n(request->connection, MHD_GET_ARGUMENT_KIND, name,
+	                                     strlen(name), &value, NULL) == MHD_YES &&
+	       !(value && (text_equal(value, "0") || text_equal(value, "false")));
+}

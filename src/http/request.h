@@ -68,6 +68,8 @@ const char *request_header(const struct request *request, const char *name);
 /* Leaves `*value` as it is when the parameter is absent. */
 int request_number(const struct request *request, const char *name, int64_t min, int64_t max,
                    int64_t *value, struct error *err);
+/* "append", "append=1" and "append=true" all switch it on. */
+bool request_switch(const struct request *request, const char *name);
 /* Refuses a parameter that the route does not take. */
 int request_check_parameters(const struct request *request, struct error *err);
 

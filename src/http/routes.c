@@ -8,6 +8,7 @@
 #include "query/lists.h"
 #include "query/merge.h"
 #include "query/report.h"
+#include "query/spans.h"
 #include "query/timeline.h"
 
 #define QUERY_WORDS "range type where focus ignore names "
@@ -119,6 +120,28 @@ static int diff(struct request *request, struct error *err)
 	return 0;
 }
 
+static int spans(struct request *request, struct error *err)
+{
+	AUTO(spans_release) struct spans result = {0};
+	struct span_query words = {.include = request_parameter(request, "include"),
+	                           .exclude = request_parameter(request, "exclude"),
+	                           .iterations = request_parameter(request, "iterations"),
+	                           .min_duration =
+	                                   request_parameter(request, "min_duration")
+	                                           ?: request_parameter(request, "min-duration"),
+	                           .sort = request_parameter(request, "sort"),
+	                           .summary = request_switch(request, "summary")};
+	int64_t top = 0;
+
+	if (request_number(request, "top", 0, INT32_MAX, &top, err) < 0)
+		return err->code;
+	words.top = top;
+	if (query_spans(request->store, &request->query, &words, &result, err) < 0)
+		return err->code;
+	spans_put_json(&result, &request->body);
+	return 0;
+}
+
 static void put_warning_header(const struct answer *answer, struct buffer *header)
 {
 	ARRAY_FOREACH(warning, answer->warnings) {
@@ -159,6 +182,9 @@ const struct route routes[] = {
 	{"/api/v1/flamegraph", ROUTE_READ, QUERY_WORDS "max_nodes ", flamegraph, NULL},
 	{"/api/v1/report", ROUTE_READ, QUERY_WORDS "by top ", report, NULL},
 	{"/api/v1/diff", ROUTE_READ, QUERY_WORDS "base top max_nodes ", diff, NULL},
+	{"/api/v1/spans", ROUTE_READ,
+         QUERY_WORDS "summary include exclude iterations min_duration min-duration sort top ",
+         spans, NULL},
 	{"/api/v1/export", ROUTE_READ, QUERY_WORDS "format ", export, NULL},
 	{"/api/v1/import", ROUTE_WRITE, "type label at duration save append replace ",
          import_answer, import_receive},

@@ -46,19 +46,10 @@ static enum MHD_Result read_label(void *context, enum MHD_ValueKind kind, const 
 	return reader->status < 0 ? MHD_NO : MHD_YES;
 }
 
-/* "append", "append=1" and "append=true" all switch it on. */
-static bool is_on(const struct request *request, const char *name)
-{
-	const char *value = NULL;
-
-	return MHD_lookup_connection_value_n(request->connection, MHD_GET_ARGUMENT_KIND, name,
-	                                     strlen(name), &value, NULL) == MHD_YES &&
-	       !(value && (text_equal(value, "0") || text_equal(value, "false")));
-}
-
 static int read_save(const struct request *request, struct save *ret, struct error *err)
 {
-	bool append = is_on(request, "append"), replace = is_on(request, "replace");
+	bool append = request_switch(request, "append"),
+	     replace = request_switch(request, "replace");
 
 	ret->name = request_parameter(request, "save");
 	ret->mode = append ? SAVE_APPEND : replace ? SAVE_REPLACE : SAVE_NEW;

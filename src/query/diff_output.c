@@ -68,7 +68,7 @@ void diff_summarize(struct diff *diff)
 		buffer_puts(&diff->summary, "; the total went ");
 		put_rates(diff, totals[SIDE_BASE], totals[SIDE_NEW]);
 	}
-	buffer_putc(&diff->summary, '.');
+	buffer_puts(&diff->summary, answer->estimated ? " (estimated)." : ".");
 }
 
 static void put_side(const struct answer *answer, const char *key, enum side side,

@@ -51,6 +51,31 @@ static int put_unknown_label(struct scan *scan, const struct matcher *matcher, s
 	return 0;
 }
 
+static void put_missing_type(const struct scan *scan, const struct catalog *types,
+                             struct buffer *out)
+{
+	const char *type = scan->answer->type;
+	bool of_gpu = text_starts_with(type, "gpu");
+
+	if (scan->options->spans) {
+		if (scan->options->spans->saw_any)
+			return;
+		buffer_puts(out, "; there are no spans in that range");
+		of_gpu = true;
+	} else if (!types->entries.count) {
+		buffer_puts(out, "; there are no samples in that range");
+	} else if (!lists(types, type)) {
+		buffer_printf(out, "; the range has no type '%.60s'", type);
+		put_alternatives(out, types, type);
+	} else {
+		return;
+	}
+	if (of_gpu && !lists(types, "gpu"))
+		buffer_puts(out,
+		            "; no GPU job was seen, which does not prove that the GPU was idle: "
+		            "flamewell doctor says what can be traced");
+}
+
 int scan_explain_nothing(struct scan *scan, struct error *err)
 {
 	struct selection selection = range_selection(&scan->range);
@@ -65,12 +90,7 @@ int scan_explain_nothing(struct scan *scan, struct error *err)
 		answer_warn(scan->answer, 0, "the database holds no data yet");
 		return 0;
 	}
-	if (!types.entries.count) {
-		buffer_puts(&why, "; there are no samples in that range");
-	} else if (!lists(&types, scan->answer->type)) {
-		buffer_printf(&why, "; the range has no type '%.60s'", scan->answer->type);
-		put_alternatives(&why, &types, scan->answer->type);
-	}
+	put_missing_type(scan, &types, &why);
 	ARRAY_FOREACH(matcher, scan->where.all)
 		if (put_unknown_label(scan, matcher, &why, err) < 0)
 			return err->code;

@@ -46,7 +46,7 @@ static int choose_unit(struct scan *scan, struct error *err)
 
 	if (store_list_types(scan->store, &selection, &types, err) < 0)
 		return err->code;
-	answer->unit = "nanoseconds";
+	answer->unit = text_equal(answer->type, "gpu-bytes") ? "bytes" : "nanoseconds";
 	ARRAY_FOREACH(type, types.entries)
 		if (text_equal(type->name, answer->type))
 			answer->unit = answer_keep(answer, type->unit);
@@ -141,11 +141,13 @@ static int merge_side(struct scan *scan, struct error *err)
 	struct extent *extent = &scan->answer->sides[scan->side];
 	AUTO(block_list_release) struct block_list list = {0};
 	struct time_sink *sink = scan->options->sink;
+	struct span_sink *spans = scan->options->spans;
+	const char *type = spans ? NULL : scan->answer->type;
 
 	extent->time = scan->range.time;
 	scan->daemon_host = NULL;
 	coverage_release(&scan->watched);
-	if (store_list_blocks(scan->store, &selection, scan->answer->type, &list, err) < 0 ||
+	if (store_list_blocks(scan->store, &selection, type, &list, err) < 0 ||
 	    drop_unrelated(scan, &list, err) < 0)
 		return err->code;
 	if ((sink && sink->begin(sink, extent->time) < 0) ||
@@ -158,6 +160,8 @@ static int merge_side(struct scan *scan, struct error *err)
 		if (visit_block(scan, &list, block, err) < 0)
 			return err->code;
 	}
+	if (spans && spans->finish(spans, err) < 0)
+		return err->code;
 	extent->covered = coverage_within(&scan->watched, extent->time);
 	if (sink)
 		sink->coverage = TAKE(scan->watched, (struct coverage){0});

@@ -15,12 +15,25 @@ struct time_sink {
 	struct coverage coverage; /* is filled in; the caller releases it */
 };
 
+/* The type of an answer about spans of every domain. */
+#define ALL_SPANS "spans"
+
+struct reader;
+
+/* For a caller that wants spans in place of samples. See scan.h for the reader. */
+struct span_sink {
+	int (*read)(struct span_sink *sink, struct reader *reader, struct error *err);
+	int (*finish)(struct span_sink *sink, struct error *err); /* after the last block */
+	bool saw_any; /* set by `finish`, if there were spans before any filter */
+};
+
 struct merge_options {
 	/* Every stack gets one more frame at its root for each of these labels, named by its value.
 	 */
 	const char *group_keys[MERGE_MAX_GROUP_KEYS];
 	size_t group_key_count;
 	struct time_sink *sink;
+	struct span_sink *spans;
 };
 
 /* `options` may be NULL. `ret` starts zeroed; release it also after a failure. */

@@ -10,15 +10,6 @@ struct node_state {
 	uint32_t merged, root; /* its node in the graph, or 0; and the group that this is under */
 };
 
-struct reader {
-	struct scan *scan;
-	const struct block *block;
-	const struct coverage *hidden;
-	const struct batch *batch;
-	struct node_state *nodes;
-	uint32_t *path;
-};
-
 /* Whose labels are asked for. */
 struct subject {
 	const struct batch *batch;
@@ -54,6 +45,8 @@ static const char *note_label(const char *key, const void *context)
 
 static bool topic_covers(const char *topic, const char *type)
 {
+	if (text_equal(type, ALL_SPANS))
+		return !text_equal(topic, "cpu");
 	return !*topic || (text_starts_with(type, topic) && strchr("-", type[strlen(topic)]));
 }
 
@@ -104,7 +97,7 @@ static int resolve_nodes(struct reader *reader, struct error *err)
 }
 
 /* Climbs to the part of the stack that is already in the graph, and adds the rest. */
-static uint32_t merge_stack(struct reader *reader, uint32_t stack, uint32_t root)
+uint32_t reader_merge_stack(struct reader *reader, uint32_t stack, struct tree *tree, uint32_t root)
 {
 	struct node_state *nodes = reader->nodes;
 	size_t depth = 0;
@@ -117,7 +110,7 @@ static uint32_t merge_stack(struct reader *reader, uint32_t stack, uint32_t root
 	while (depth) {
 		struct node_state *node = &nodes[reader->path[--depth]];
 
-		merged = tree_child(&reader->scan->answer->graph.tree, merged, node->frame);
+		merged = tree_child(tree, merged, node->frame);
 		node->merged = merged;
 		node->root = root;
 	}
@@ -156,6 +149,26 @@ static int thread_matches(const struct reader *reader, struct subject *subject, 
 	subject->thread = thread;
 	(void)snprintf(subject->pid, sizeof(subject->pid), "%.0u", thread->pid);
 	return matchers_hold(&reader->scan->where, subject_label, subject, err);
+}
+
+int reader_where_holds(const struct reader *reader, uint32_t labels, uint32_t thread,
+                       struct error *err)
+{
+	struct subject subject = {.batch = reader->batch, .labels = labels};
+	struct thread found;
+
+	return thread_matches(reader, &subject, thread, &found, err);
+}
+
+bool reader_covers(const struct reader *reader, struct time_range time)
+{
+	return time_overlap(time, reader->scan->range.time) &&
+	       !(reader->hidden && coverage_within(reader->hidden, time));
+}
+
+bool reader_accepts_stack(const struct reader *reader, uint32_t stack)
+{
+	return functions_accept(&reader->scan->functions, reader->nodes[stack].marks);
 }
 
 static struct time_range time_of(const struct block *block, const struct series *series,
@@ -223,9 +236,7 @@ static int read_samples(struct reader *reader, const struct series *series, stru
 		struct time_range time = time_of(reader->block, series, sample);
 		uint32_t node = 0;
 
-		if (!time_overlap(time, scan->range.time) ||
-		    !functions_accept(&scan->functions, reader->nodes[sample->stack].marks) ||
-		    (reader->hidden && coverage_within(reader->hidden, time)))
+		if (!reader_covers(reader, time) || !reader_accepts_stack(reader, sample->stack))
 			continue;
 		if (by_thread && sample->thread != thread_id) {
 			thread_id = sample->thread;
@@ -239,13 +250,19 @@ static int read_samples(struct reader *reader, const struct series *series, stru
 		root = has_root ? root : group_root(scan, &subject);
 		has_root = true;
 		if (!scan->options->sink)
-			node = merge_stack(reader, sample->stack, root);
+			node = reader_merge_stack(reader, sample->stack, &scan->answer->graph.tree,
+			                          root);
 		count_sample(reader, series, sample, time);
 		if (graph_add(&scan->answer->graph, node, scan->side, sample->value,
 		              series->key.scale, sample->count) < 0)
 			return error_nomem(err);
 	}
 	return 0;
+}
+
+int reader_resolve_nodes(struct reader *reader, struct error *err)
+{
+	return reader->nodes ? 0 : resolve_nodes(reader, err);
 }
 
 static int read_series(struct reader *reader, struct error *err)
@@ -264,7 +281,7 @@ static int read_series(struct reader *reader, struct error *err)
 			return holds;
 		if (!holds || !unit_fits(answer, batch_text(batch, series->key.unit)))
 			continue;
-		if (!reader->nodes && resolve_nodes(reader, err) < 0)
+		if (reader_resolve_nodes(reader, err) < 0)
 			return err->code;
 		if (read_samples(reader, series, err) < 0)
 			return err->code;
@@ -277,12 +294,14 @@ int scan_block(struct scan *scan, const struct block *block, const struct covera
 {
 	AUTO(batch_freep) struct batch *batch = NULL;
 	struct reader reader = {.scan = scan, .block = block, .hidden = hidden};
+	struct span_sink *spans = scan->options->spans;
 	int status = store_read_block(scan->store, block, &batch, err);
 
 	if (status < 0)
 		return status;
 	reader.batch = batch;
-	status = read_series(&reader, err) ?: read_notes(&reader, err);
+	status = spans ? spans->read(spans, &reader, err) : read_series(&reader, err);
+	status = status ?: read_notes(&reader, err);
 	free(reader.nodes);
 	free(reader.path);
 	return status;

@@ -91,7 +91,7 @@ struct block_list {
 
 void block_list_release(struct block_list *list);
 
-/* Sets each block's `has_type` by whether it holds a profile of `type`. */
+/* Sets each block's `has_type` by whether it holds a profile of `type`; for NULL, spans. */
 int store_list_blocks(struct store *store, const struct selection *selection, const char *type,
                       struct block_list *ret, struct error *err);
 

@@ -50,11 +50,12 @@ int store_list_blocks(struct store *store, const struct selection *selection, co
 	static const char *const forms[] = WITH_CHOSEN(
 		"SELECT c.id, host.name, c.run, c.start_ns, c.end_ns, run.origin, run.whole_job,"
 		" EXISTS (SELECT 1 FROM content_item WHERE content = c.content AND kind = ?4"
-		"  AND name = ?5),"
+		"  AND (name = ?5 OR ?5 IS NULL)),"
 		" EXISTS (SELECT 1 FROM content_item WHERE content = c.content AND kind = ?6)"
 		" FROM chosen c CROSS JOIN run ON run.id = c.run"
 		" CROSS JOIN host ON host.id = c.host ORDER BY c.start_ns, c.id");
-	sqlite3_stmt *row = query_chosen(store, forms, selection, CONTENT_PROFILE);
+	sqlite3_stmt *row =
+		query_chosen(store, forms, selection, type ? CONTENT_PROFILE : CONTENT_SPANS);
 
 	if (row) {
 		db_check(store, sqlite3_bind_text(row, 5, type, -1, SQLITE_STATIC));
