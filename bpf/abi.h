@@ -63,7 +63,8 @@ enum record_type {
 	RECORD_RESUME,
 	RECORD_STACK_PAGE,
 	RECORD_CPU_SAMPLE,
-	RECORD_TYPE_COUNT,
+	RECORD_GPU_STACK,
+	RECORD_GPU_EVENT,
 };
 
 /* The records of one capture have the same slot and time. Its stack_record comes last. */
@@ -144,5 +145,7 @@ struct process_entry {
 
 enum drop_counter {
 	DROPPED_CPU_SAMPLES,
+	DROPPED_GPU_EVENTS,
+	DROPPED_GPU_SUBMISSIONS, /* jobs and moves in scope */
 	DROP_COUNTER_COUNT
 };

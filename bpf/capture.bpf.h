@@ -43,11 +43,11 @@ struct {
 	__uint(max_entries, DROP_COUNTER_COUNT);
 	__type(key, __u32);
 	__type(value, __u64);
-} drops SEC(".maps");
+} drop_counts SEC(".maps");
 
 INLINE void count_drop(__u32 counter)
 {
-	__u64 *count = bpf_map_lookup_elem(&drops, &counter);
+	__u64 *count = bpf_map_lookup_elem(&drop_counts, &counter);
 
 	if (count)
 		__sync_fetch_and_add(count, 1);

@@ -11,6 +11,7 @@
 
 #define RULE_CACHE_BITS 15
 #define STACK_BLOCK_BYTES 1024ULL
+#define IN_LATER_PAGE 1 /* no rule has these bits */
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
 /* Unwind tables and spaces. Memory is taken only for the pages in use. */
@@ -81,56 +82,62 @@ __attribute__((noinline)) __u64 find_rule_in_table(__u32 table, __u32 offset)
 	return 0;
 }
 
-/* The number of the page of a space that would hold `address`. */
-__attribute__((noinline)) __u32 find_space_page(__u64 space, __u64 address)
+INLINE __u64 cache_key(__u64 id, __u64 address)
 {
-	__u32 number = 0;
-
-	for (; number < SPACE_MAX_PAGES - 1; number++) {
-		__u64 key = space_page_key(space, number);
-		const struct space_page *page = bpf_map_lookup_elem(&pages, &key);
-
-		if (!page || address < page->next_page_start)
-			break;
-	}
-	return number;
+	return (address + id * GOLDEN_RATIO) * GOLDEN_RATIO;
 }
 
-__attribute__((noinline)) __u64 find_rule(__u64 space, __u64 address)
+/* Yields the rule cached under `key`, or else that of `search`, which it then caches. */
+#define CACHED(key, search)                                                                        \
+	({                                                                                         \
+		__u64 key_ = (key), rule_ = 0;                                                     \
+		__u32 index_ = key_ >> (64 - RULE_CACHE_BITS);                                     \
+		volatile struct cached_rule *entry_ = bpf_map_lookup_elem(&rule_cache, &index_);   \
+		if (entry_) {                                                                      \
+			rule_ = entry_->rule;                                                      \
+			if ((entry_->check ^ rule_) != key_ && (rule_ = (search))) {               \
+				entry_->rule = rule_;                                              \
+				entry_->check = key_ ^ rule_;                                      \
+			}                                                                          \
+		}                                                                                  \
+		rule_;                                                                             \
+	})
+
+/* Rules are cached by table too, so that a new process starts warm where another has been. */
+__attribute__((noinline)) __u64 find_rule_in_page(__u64 page_key, __u64 address)
 {
-	__u64 key = space_page_key(space, find_space_page(space, address));
-	const struct space_page *page = bpf_map_lookup_elem(&pages, &key);
-	const struct space_mapping *mapping;
+	const struct space_page *page = bpf_map_lookup_elem(&pages, &page_key);
+	__u32 table, offset;
 	__u64 at;
 
 	if (!page)
 		return 0;
+	if (address >= page->next_page_start)
+		return IN_LATER_PAGE;
 	at = SEARCH_SORTED(page->starts, SPACE_PAGE_MAPPINGS, address);
-	mapping = &page->mappings[at];
-	if (address - page->starts[at] >= mapping->size)
+	if (address - page->starts[at] >= page->mappings[at].size)
 		return 0;
-	if (mapping->table == TABLE_FRAME_POINTERS)
+	table = page->mappings[at].table;
+	offset = address - page->mappings[at].base;
+	if (table == TABLE_FRAME_POINTERS)
 		return (union rule){.kind = RULE_FRAME_POINTER}.bits;
-	return find_rule_in_table(mapping->table, address - mapping->base);
+	return CACHED(cache_key(-(__u64)table, offset), find_rule_in_table(table, offset));
+}
+
+__attribute__((noinline)) __u64 find_rule(__u64 space, __u64 address)
+{
+	for (__u32 number = 0; number < SPACE_MAX_PAGES; number++) {
+		__u64 rule = find_rule_in_page(space_page_key(space, number), address);
+
+		if (rule != IN_LATER_PAGE)
+			return rule;
+	}
+	return 0;
 }
 
 INLINE __u64 find_rule_cached(__u64 space, __u64 address)
 {
-	__u64 key = (address + space * GOLDEN_RATIO) * GOLDEN_RATIO, rule;
-	__u32 index = key >> (64 - RULE_CACHE_BITS);
-	volatile struct cached_rule *cached = bpf_map_lookup_elem(&rule_cache, &index);
-
-	if (!cached)
-		return 0;
-	rule = cached->rule;
-	if ((cached->check ^ rule) == key)
-		return rule;
-	rule = find_rule(space, address);
-	if (rule) {
-		cached->rule = rule;
-		cached->check = key ^ rule;
-	}
-	return rule;
+	return CACHED(cache_key(space, address), find_rule(space, address));
 }
 
 static long walk_one_frame(__u32 depth, struct capture **context)

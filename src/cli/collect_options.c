@@ -1,16 +1,49 @@
 #include "cli/collect_options.h"
 
+#include "profile/gpu_batch.h"
+
 #define MAX_FREQUENCY 20000
 
 const struct flag collect_flags[] = {
 	{"freq", "HZ", "samples a second on each CPU (default: 49 for serve, 999 for record)", 0},
 	{"window", "DURATION", "how often to store (default: 10s for serve, 1s for record)", 0},
+	{"types", "LIST", "of cpu, gpu, gpu-wait and gpu-bytes (default: all that apply)", 0},
 	{"unwind", "MODE", "auto (the default), copy or fp", 0},
 	{"pid", "PID", "only this process and its descendants", 0},
 	{"cgroup", "PATH", "only this cgroup and those below it", 0},
 	{"label", "KEY=VALUE", "a label to put on all data; may be repeated", 0},
 	{0},
 };
+
+static int read_types(const char *list, struct collect_options *options, struct error *err)
+{
+	static const struct {
+		const char *name;
+		unsigned gpu_type;
+	} types[] = {{"cpu", 0},
+	             {"gpu", GPU_TYPE_EXECUTION},
+	             {"gpu-wait", GPU_TYPE_WAIT},
+	             {"gpu-bytes", GPU_TYPE_BYTES}};
+
+	options->without_cpu = list != NULL;
+	options->gpu_types = list ? 0 : GPU_ALL_TYPES;
+	while (list) {
+		size_t length = strcspn(list, ","), at = 0;
+
+		while (at < COUNT_OF(types) && (strlen(types[at].name) != length ||
+		                                strncmp(types[at].name, list, length) != 0))
+			at++;
+		if (at == COUNT_OF(types))
+			return error_set(err, -EINVAL,
+			                 "--types cannot collect '%.*s': choose from cpu, gpu, "
+			                 "gpu-wait and gpu-bytes",
+			                 (int)length, list);
+		options->without_cpu &= types[at].gpu_type != 0;
+		options->gpu_types |= types[at].gpu_type;
+		list = list[length] ? list + length + 1 : NULL;
+	}
+	return 0;
+}
 
 int arguments_collect(const struct arguments *args, enum batch_origin origin,
                       struct collect_options *options, struct error *err)
@@ -30,6 +63,7 @@ int arguments_collect(const struct arguments *args, enum batch_origin origin,
 	    arguments_duration(args, "window", 100 * NS_PER_MS, 5 * NS_PER_MINUTE, &options->window,
 	                       err) < 0 ||
 	    arguments_choice(args, "unwind", modes, &unwind, err) < 0 ||
+	    read_types(arguments_get(args, "types"), options, err) < 0 ||
 	    arguments_labels(args, &options->labels, err) < 0)
 		return err->code;
 	options->frequency = frequency;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "collect/collector.h"
 #include "collect/requirements.h"
+#include "profile/gpu_batch.h"
 #include "symbols/cache.h"
 #include "symbols/kallsyms.h"
 
@@ -99,6 +100,7 @@ static void check_sampling(struct checkup *checkup)
 	struct collect_options options = {.origin = ORIGIN_RECORD,
 	                                  .frequency = TRIAL_FREQUENCY,
 	                                  .window = NS_PER_SECOND,
+	                                  .gpu_types = GPU_ALL_TYPES,
 	                                  .pid = getpid()};
 	struct collect_status status;
 	struct error err;
@@ -116,6 +118,8 @@ static void check_sampling(struct checkup *checkup)
 		            status.whole * 10 >= status.samples * 9 ? CHECK_OK : CHECK_LIMITED,
 		            "%" PRIu64 " of %" PRIu64 " trial stacks are whole, at %s",
 		            status.whole, status.samples, status.sources[0].detail);
+	checkup_add(checkup, "gpu", status.sources[1].active ? CHECK_OK : CHECK_LIMITED, "%s",
+	            status.sources[1].detail);
 }
 
 void checkup_run(struct checkup *checkup)
@@ -132,6 +136,7 @@ void checkup_run(struct checkup *checkup)
 	check_names(checkup);
 	if (can_sample)
 		check_sampling(checkup);
-	else
-		checkup_add(checkup, "cpu", CHECK_FAILED, "not tried: mend what failed above");
+	for (size_t i = 0; !can_sample && i < 2; i++)
+		checkup_add(checkup, i ? "gpu" : "cpu", CHECK_FAILED,
+		            "not tried: mend what failed above");
 }

@@ -13,6 +13,8 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "collect/gpu/activity.h"
+#include "collect/gpu/sources.h"
 #include "collect/probes.h"
 #include "collect/requirements.h"
 #include "collect/tracer.h"
@@ -22,8 +24,8 @@
 /* A build makes thousands of events a second. After a burst, they are read in rounds. */
 #define WAKE_INTERVAL_NS (4 * NS_PER_MS)
 #define WAKE_BURST 32
-/* Bounds one pass over the ring, which producers could otherwise keep from ever ending. */
-#define RECORDS_PER_PASS 65536
+/* Indexes that arrive in a flood of copies are what ends it, so they must not wait behind it. */
+#define RECORDS_PER_PASS 128
 #define PASS_OVER (-EAGAIN)
 #define MAX_RECORDING_BACKLOG_NS (5 * NS_PER_MINUTE)
 #define WATCHED 1
@@ -43,11 +45,14 @@ struct collector {
 	struct kernel_code kernel;
 	struct tracer tracer;
 	struct windows windows;
+	struct gpu_sources gpu_sources;
+	struct gpu_activity gpu;
 	struct collect_status status;
 	size_t records_in_pass;
 	int64_t swept_at, wake_debt_until;
 	uint64_t drops_noted;
-	bool kernel_code_changed;
+	uint64_t gpu_skipped;
+	bool kernel_code_changed, is_finishing;
 };
 
 static void handle_event(const struct process_event *event, void *context)
@@ -73,6 +78,10 @@ static void note_losses(struct collector *c)
 static int close_window(struct collector *c, int64_t time)
 {
 	note_losses(c);
+	c->gpu_skipped = MAX(c->gpu_skipped, gpu_sources_skipped(&c->gpu_sources));
+	gpu_activity_close_window(
+		&c->gpu, probes_dropped(&c->probes, DROPPED_GPU_SUBMISSIONS) + c->gpu_skipped,
+		c->is_finishing ? INT64_MAX : time - GPU_JOB_TIMEOUT_NS);
 	tracer_forget_recent(&c->tracer);
 	return windows_close(&c->windows, time);
 }
@@ -109,7 +118,6 @@ static int handle_record(void *context, void *data, size_t size)
 	const struct record_header *header = data;
 	struct collector *c = context;
 
-	(void)size;
 	if (header->type == RECORD_RESUME || header->type == RECORD_STACK_PAGE) {
 		tracer_take_copy(&c->tracer, header);
 		return 0;
@@ -117,7 +125,12 @@ static int handle_record(void *context, void *data, size_t size)
 	sideband_deliver(&c->sideband, (int64_t)header->time, handle_event, c);
 	if (advance_windows(c, (int64_t)header->time) < 0)
 		return -ENOMEM;
-	handle_cpu_sample(c, data);
+	if (header->type == RECORD_CPU_SAMPLE)
+		handle_cpu_sample(c, data);
+	else if (header->type == RECORD_GPU_STACK)
+		gpu_activity_take_stack(&c->gpu, header, tracer_trace(&c->tracer, data));
+	else
+		gpu_activity_take_event(&c->gpu, data, size);
 	return ++c->records_in_pass < RECORDS_PER_PASS ? 0 : PASS_OVER;
 }
 
@@ -179,6 +192,7 @@ static int drain(struct collector *c, struct error *err)
 		c->swept_at = now;
 		processes_sweep(&c->processes, now);
 		images_sweep(&c->images, now);
+		gpu_sources_poll(&c->gpu_sources);
 		if (windows_clock_jumped(&c->windows) &&
 		    (close_window(c, now) < 0 || windows_open(&c->windows, now) < 0))
 			return error_nomem(err);
@@ -237,8 +251,11 @@ int collector_finish(struct collector *c, int64_t patience, struct error *err)
 	int more;
 
 	probes_stop_sampling(&c->probes);
+	c->gpu_skipped = gpu_sources_skipped(&c->gpu_sources);
+	gpu_sources_stop(&c->gpu_sources);
 	while ((more = drain(c, err)) > 0)
 		;
+	c->is_finishing = true;
 	if (more < 0 || close_window(c, monotonic_now()) < 0)
 		return error_nomem(err);
 	while (deliver_windows(c, monotonic_now() < deadline ? INT64_MIN : INT64_MAX, err) == 0) {
@@ -308,12 +325,17 @@ static int start(struct collector *c, struct error *err)
 	if (!c->ring)
 		return error_set(err, system_error(), "cannot map the sample buffer: %m");
 	kernel_code_init(&c->kernel);
+	gpu_activity_init(&c->gpu, &c->windows.open, labels_in(&c->processes.owners.common),
+	                  options->gpu_types);
+	if (options->gpu_types)
+		gpu_sources_start(&c->gpu_sources, &c->probes, &c->kernel.kallsyms);
 	if (sideband_open(&c->sideband, c->poller, err) < 0)
 		return err->code;
 	processes_read_existing(&c->processes);
 	if (windows_open(&c->windows, monotonic_now()) < 0)
 		return error_nomem(err);
-	return probes_start_sampling(&c->probes, options->frequency, err);
+	return options->without_cpu ? 0
+	                            : probes_start_sampling(&c->probes, options->frequency, err);
 }
 
 int collector_start(const struct collect_options *options, batch_sink *sink, void *context,
@@ -341,6 +363,8 @@ void collector_free(struct collector *c)
 		return;
 	/* Closing the maps frees all that is in them. */
 	c->tables.enabled = false;
+	gpu_sources_stop(&c->gpu_sources);
+	gpu_activity_release(&c->gpu);
 	windows_release(&c->windows);
 	tracer_release(&c->tracer);
 	processes_release(&c->processes);
@@ -374,15 +398,16 @@ const struct collect_status *collector_status(struct collector *c)
 
 	if (io_read_file(&memory, KIB, "/proc/self/statm") == 0)
 		(void)sscanf(memory.data, "%*u %llu", &resident_pages);
-	status->lost = c->drops_noted;
+	status->lost = c->drops_noted + c->gpu.lost;
 	status->cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	status->memory_bytes = resident_pages * getpagesize();
 	status->bpf_bytes = probes_fixed_bytes(&c->probes) +
 	                    (c->tables.table_pages + c->tables.space_pages) * 4 * KIB;
-	*cpu = (struct source_status){.name = "cpu", .active = true};
+	*cpu = (struct source_status){.name = "cpu", .active = !c->options->without_cpu};
 	(void)snprintf(cpu->detail, sizeof(cpu->detail),
 	               "%u samples a second on each CPU, unwound %s", c->options->frequency,
 	               unwinding_text(c));
-	status->source_count = 1;
+	gpu_sources_describe(&c->gpu_sources, &status->sources[1]);
+	status->source_count = 2;
 	return status;
 }

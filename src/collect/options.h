@@ -16,6 +16,8 @@ struct collect_options {
 	unsigned frequency;
 	int64_t window;
 	enum unwind_mode unwind;
+	bool without_cpu;
+	unsigned gpu_types; /* of enum gpu_type; traced once a driver is there */
 	/* The scope, with descendants. With neither, every process in our PID namespace. */
 	pid_t pid;
 	const char *cgroup;

@@ -73,10 +73,11 @@ static int load_programs(struct probes *probes, const struct collect_options *op
 			"the kernel refused to load BPF programs: run as root on the host; in a "
 			"container, grant CAP_BPF and CAP_PERFMON and allow the bpf system call");
 	if (result < 0)
-		return error_set(err, -ENOTSUP,
-		                 "the kernel refused the sampling program (%s): Linux 6.1 or later "
-		                 "is needed; FLAMEWELL_DEBUG=1 shows the kernel's reason",
-		                 strerror(-result));
+		return error_set(
+			err, -ENOTSUP,
+			"the kernel refused the sampling program (%s): it is known to load on "
+			"Linux 6.1 and later; FLAMEWELL_DEBUG=1 shows the kernel's reason",
+			strerror(-result));
 	return 0;
 }
 
@@ -98,8 +99,8 @@ int probes_load(struct probes *probes, const struct collect_options *options, st
 		return err->code;
 	skeleton = probes->skeleton;
 	probes->ring_fd = bpf_map__fd(skeleton->maps.ring);
-	drops = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, bpf_map__fd(skeleton->maps.drops),
-	             0);
+	drops = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED,
+	             bpf_map__fd(skeleton->maps.drop_counts), 0);
 	if (drops == MAP_FAILED)
 		return error_set(err, system_error(), "cannot map the loss counters: %m");
 	probes->drops = drops;
@@ -158,12 +159,13 @@ void probes_close(struct probes *probes)
 	cpu_bpf__destroy(probes->skeleton);
 }
 
-int probes_share_maps(const struct probes *probes, struct bpf_object *object, struct error *err)
+int probes_share(const struct probes *probes, struct bpf_object *object, struct error *err)
 {
-	struct bpf_map *map;
+	struct bpf_map *map = bpf_object__find_map_by_name(object, ".rodata");
 
-	bpf_object__for_each_map(map, object)
-	{
+	if (!map || bpf_map__set_initial_value(map, &probes->config, sizeof(probes->config)) < 0)
+		return error_set(err, -ENOTSUP, "its program has settings that were not expected");
+	bpf_object__for_each_map(map, object) {
 		const struct bpf_map *own =
 			bpf_object__find_map_by_name(probes->skeleton->obj, bpf_map__name(map));
 
@@ -183,8 +185,7 @@ uint64_t probes_fixed_bytes(const struct probes *probes)
 	const struct bpf_map *map;
 	uint64_t bytes = 0;
 
-	bpf_object__for_each_map(map, probes->skeleton->obj)
-	{
+	bpf_object__for_each_map(map, probes->skeleton->obj) {
 		enum bpf_map_type type = bpf_map__type(map);
 		uint64_t each = type == BPF_MAP_TYPE_HASH ? HASH_BUCKET_BYTES
 		                                          : MAX(bpf_map__value_size(map), 1);

@@ -22,8 +22,8 @@ int probes_start_sampling(struct probes *probes, unsigned frequency, struct erro
 void probes_stop_sampling(struct probes *probes);
 void probes_close(struct probes *probes);
 
-/* Makes another source's object, opened but not loaded, use the same maps. */
-int probes_share_maps(const struct probes *probes, struct bpf_object *object, struct error *err);
+/* Makes another source's object, opened but not loaded, use the same maps and settings. */
+int probes_share(const struct probes *probes, struct bpf_object *object, struct error *err);
 
 /* The memory of the maps that have a fixed size. */
 uint64_t probes_fixed_bytes(const struct probes *probes);

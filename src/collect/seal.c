@@ -1,5 +1,6 @@
 /* Gives a window's stacks their names. Stored data never needs the binaries again. */
 #include "collect/window.h"
+#include "profile/gpu_batch.h"
 
 /* The frames that one location stands for, as a run of `sealer.frames`, innermost first. */
 struct named_location {
@@ -122,9 +123,7 @@ static void rewrite_stacks(struct batch *batch, const struct sealed_trace *seale
 {
 	ARRAY_FOREACH(series, batch->series) {
 		ARRAY_FOREACH(sample, series->samples) {
-			sample->lines = series->key.type == batch->default_type
-			                        ? sealed[sample->stack].lines
-			                        : 0;
+			sample->lines = series->key.period ? sealed[sample->stack].lines : 0;
 			sample->stack = sealed[sample->stack].stack;
 		}
 		series_merge_samples(series);
@@ -132,6 +131,7 @@ static void rewrite_stacks(struct batch *batch, const struct sealed_trace *seale
 	ARRAY_FOREACH(group, batch->span_groups)
 		ARRAY_FOREACH(span, group->kept)
 			span->stack = span->stack == NO_TRACE ? 0 : sealed[span->stack].stack;
+	gpu_batch_add_engine_frames(batch);
 }
 
 struct batch *window_seal(struct window *window)

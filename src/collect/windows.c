@@ -1,5 +1,7 @@
 #include "collect/windows.h"
 
+#include "profile/gpu_batch.h"
+
 #define CLOCK_JUMP_NS (50 * NS_PER_MS)
 #define SPANS_PER_SECOND 2000
 #define MIN_SPANS_PER_WINDOW 20000
@@ -20,6 +22,15 @@ bool windows_clock_jumped(const struct windows *windows)
 	return llabs(read_clock_offset() - windows->clock_offset) > CLOCK_JUMP_NS;
 }
 
+static const char *first_type(const struct collect_options *options)
+{
+	if (!options->without_cpu)
+		return "cpu";
+	if (options->gpu_types & GPU_TYPE_EXECUTION)
+		return "gpu";
+	return options->gpu_types & GPU_TYPE_WAIT ? "gpu-wait" : "gpu-bytes";
+}
+
 int windows_open(struct windows *windows, int64_t time)
 {
 	int64_t length = windows->options->window;
@@ -35,7 +46,7 @@ int windows_open(struct windows *windows, int64_t time)
 	batch->origin = windows->options->origin;
 	batch->start = time + windows->clock_offset;
 	batch->host = batch_string(batch, windows->host);
-	batch->default_type = batch_string(batch, "cpu");
+	batch->default_type = batch_string(batch, first_type(windows->options));
 	batch->span_limit = MAX(length / NS_PER_SECOND * SPANS_PER_SECOND, MIN_SPANS_PER_WINDOW);
 	windows->open = (struct window){
 		.batch = batch,

@@ -142,6 +142,19 @@ bool kallsyms_find(struct kallsyms *kallsyms, uint64_t address, const char **ret
 	return true;
 }
 
+bool kallsyms_has(const struct kallsyms *kallsyms, const char *name)
+{
+	char wanted[128];
+	int length = snprintf(wanted, sizeof(wanted), "%c%s", '\0', name);
+	const void *names;
+	size_t size;
+
+	if (!kallsyms->core.header)
+		return false;
+	names = index_part(&kallsyms->core, INDEX_STRINGS, 1, &size);
+	return memmem(names, size, wanted, length + 1);
+}
+
 void kallsyms_age(struct kallsyms *kallsyms, bool code_changed)
 {
 	kallsyms->modules_checked = false;

@@ -20,6 +20,8 @@ void kallsyms_load(struct kallsyms *kallsyms);
 /* False if unknown. The strings hold until the next call. */
 bool kallsyms_find(struct kallsyms *kallsyms, uint64_t address, const char **ret_name,
                    const char **ret_image);
+/* Whether the kernel itself, without its modules, has this function. */
+bool kallsyms_has(const struct kallsyms *kallsyms, const char *name);
 /* Call it between windows: modules may have come or gone, and `code_changed` if BPF programs did.
  */
 void kallsyms_age(struct kallsyms *kallsyms, bool code_changed);

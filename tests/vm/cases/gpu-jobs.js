@@ -1,0 +1,43 @@
+import assert from 'node:assert/strict';
+import { assertJobs, assertNear, database } from '../gpu.js';
+
+export default {
+  about: 'GPU jobs come out within 2%, under the stacks that queued them',
+  modules: ['fakegpu'],
+  programs: ['flamewell', 'gpu-work'],
+  icount: true,
+  script: `
+    flamewell record --db jobs.db -- sh -ec '
+      gpu-work --bursts 3 --draw 4,20000 --blur 3,5000 >functions.json
+      gpu-work --ring 1 --draw 10,10000 >first.json &
+      gpu-work --ring 1 --draw 10,30000 >second.json
+      wait
+      gpu-work --draw 2,7000 --wait fence >waiter.json
+      gpu-work --ring 1 --vblanks 4,16667 >/dev/null'
+
+    gpu-work --seconds 1000 --draw 2,30000 >/dev/null &
+    flamewell record --db scoped.db --types gpu,gpu-wait --unwind copy -- gpu-work --bursts 4 --blur 2,10000 >scoped.json
+    kill $!
+    flamewell doctor --format json >doctor.json`,
+
+  check(output, sandbox) {
+    const db = database(output, sandbox, 'jobs.db');
+    assertJobs(db, output.json('functions.json'), 'gfx');
+    assertJobs(db, output.json('first.json'), 'copy');
+    assertJobs(db, output.json('second.json'), 'copy');
+    const report = db.json('report', '--type', 'gpu', '--by', 'label:engine', '--where', 'gpu="0000:01:00.0"');
+    assert.deepEqual([report.rows.map((row) => row.name), report.lost, report.estimated], [['copy', 'gfx'], 0, false]);
+
+    const sums = Object.fromEntries(db.json('spans', '--summary').rows.map((row) => [row.name, row]));
+    assert.deepEqual([sums.gfx.calls, sums.copy.calls, sums['fence wait'].calls, sums.crtc1.calls], [23, 20, 2, 4]);
+    assertNear(sums.copy.max, 30e6, 'the longest copy job');
+    assertNear(sums['fence wait'].total, output.json('waiter.json').draw_scene.blocked_ns, 'the time blocked on fences');
+
+    // The other process's jobs are charged to no one, but ours start only when they are done.
+    const scoped = database(output, sandbox, 'scoped.db');
+    assertJobs(scoped, output.json('scoped.json'), 'gfx');
+    assert.equal(scoped.json('report', '--type', 'gpu').samples, 8);
+    assert.equal(scoped.json('report', '--type', 'cpu').total, 0);
+    assert.match(output.json('doctor.json').rows.find((row) => row.name === 'gpu').detail, /^tracing fences, the DRM scheduler/);
+  },
+};
