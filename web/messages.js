@@ -15,6 +15,7 @@ import { navigate } from './state.js';
 const NOTABLE_INCOMPLETE_SHARE = 0.05;
 /** With fewer samples than this, a share is uncertain by several points. */
 const FEW_SAMPLES = 200;
+const SAMPLE_NOUNS = new Map([['gpu', 'jobs'], ['gpu-wait', 'jobs'], ['gpu-bytes', 'moves']]);
 const TOKEN_FIELD = { type: 'password', ariaLabel: 'Token', required: true, pattern: '\\s*[!-~]+\\s*' };
 
 const code = (/** @type {string} */ text) => element('code', {}, text);
@@ -122,7 +123,7 @@ export function errorMessage(error, retry) {
 /** @param {FlameAnswer} flame */
 export function showProfileSummary(flame) {
   const { total, unit, type, samples } = flame;
-  const facts = [...type === 'samples' || !samples ? [] : [`${count(samples)} samples`], period(intervalOf(flame))];
+  const facts = [...type === 'samples' || !samples ? [] : [`${count(samples)} ${SAMPLE_NOUNS.get(type) ?? 'samples'}`], period(intervalOf(flame))];
   if (flame.incomplete_share) facts.push(`${percent(flame.incomplete_share)} incomplete stacks`);
   byId('summary').replaceChildren(element('strong', {}, `${amount(total, unit)} ${type}${flame.estimated ? ' (estimated)' : ''}`), ' ', muted(facts.join(' · ')));
 }
@@ -149,7 +150,7 @@ export function showNotices(answer, state) {
   const { warnings, lost, estimated, partial, pruned_share: pruned, incomplete_share: cut } = answer;
   byId('notices').replaceChildren();
   for (const warning of warnings) addNotice(sentence(warning));
-  if (lost) addNotice(`Lost samples: ${count(lost)}. Totals are too low by that many.`);
+  if (lost) addNotice(SAMPLE_NOUNS.has(answer.type) ? 'Totals are too low by what was lost.' : `Lost samples: ${count(lost)}. Totals are too low by that many.`);
   if (partial) addNotice('This answer is partial: some of the data could not be read in full.');
   if (estimated) addNotice('These values are estimated, not counted.');
   if (pruned) addNotice(`${percent(pruned)} of this data was pruned, and has lost its innermost frames.`);

@@ -8,7 +8,7 @@
 #include "http/transfer.h"
 
 static const struct flag flags[] = {
-	{"type", "TYPE", "the type that the stacks get (default: samples)", 0},
+	{"type", "TYPE", "the type that folded stacks get (default: samples)", 0},
 	{"label", "KEY=VALUE", "a label to put on them; may be repeated", 0},
 	{"at", "TIME", "when the profile began (default: so that it ends now)", 0},
 	{"duration", "DURATION", "how long it lasted; diffs then compare rates per second", 0},
@@ -94,9 +94,10 @@ static int run(const struct arguments *args, struct error *err)
 
 const struct command import_command = {
 	.name = "import",
-	.summary = "Store folded stacks from another tool",
+	.summary = "Store folded stacks, or the GPU events of a kernel trace",
 	.usage = "FILE... (- is stdin)",
-	.examples = "  flamewell import before.folded --save before\n",
+	.examples = "  flamewell import before.folded --save before\n"
+		    "  trace-cmd report | flamewell import -\n",
 	.flags = {flags, save_flags, database_flags},
 	.min_operands = 1,
 	.max_operands = SIZE_MAX,

@@ -67,6 +67,13 @@ void put_time_range(struct time_range time, struct buffer *out)
 	              time_text(time.to / NS_PER_SECOND * NS_PER_SECOND).text);
 }
 
+static const char *sample_noun(const char *type)
+{
+	if (text_equal(type, "gpu-bytes"))
+		return "move";
+	return text_equal(type, "gpu") || text_equal(type, "gpu-wait") ? "job" : "sample";
+}
+
 void put_extent(const struct answer *answer, enum side side, struct buffer *out)
 {
 	const struct extent *extent = &answer->sides[side];
@@ -76,7 +83,8 @@ void put_extent(const struct answer *answer, enum side side, struct buffer *out)
 	buffer_printf(out, ": %s%s", value_text(total, answer->unit).text,
 	              answer->estimated ? " (estimated)" : "");
 	if (!extent->uncounted && !text_equal(answer->unit, "count"))
-		buffer_printf(out, " in %" PRIu64 " samples", extent->samples);
+		buffer_printf(out, " in %" PRIu64 " %s%s", extent->samples,
+		              sample_noun(answer->type), extent->samples == 1 ? "" : "s");
 	buffer_puts(out, ", ");
 	put_time_range(extent->time, out);
 }

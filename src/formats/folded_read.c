@@ -3,8 +3,7 @@
 
 #include "base/decimal.h"
 #include "base/text.h"
-#include "formats/import.h"
-#include "formats/lines.h"
+#include "formats/folded.h"
 
 /* Counts are summed exactly at the finest scale; the batch gets the coarsest that loses nothing. */
 #define FINE_SCALE BATCH_MAX_SCALE
@@ -13,15 +12,6 @@
 /* Fractions are rounded once the sum passes this, which leaves room to merge many files. */
 #define ROOMY_SUM ((__int128)1 << 53)
 #define TOLERATED_BAD_LINES 10
-
-struct importer {
-	struct line_reader lines;
-	struct batch *batch;
-	ARRAY(__int128) counts; /* by node */
-	__int128 magnitude;     /* of all counts together */
-	size_t stacks, skipped, first_skipped_number;
-	char first_skipped[80];
-};
 
 static __int128 shift(__int128 value, long digits)
 {
@@ -87,30 +77,30 @@ static bool is_comment(const char *line)
 	return marks && (isspace((unsigned char)line[marks]) || !strchr(line, ';'));
 }
 
-static int add_stack(struct importer *importer, char *frames, __int128 count, struct error *err)
+static int add_stack(struct folded *folded, char *frames, __int128 count, size_t line_number,
+                     struct error *err)
 {
 	uint32_t stack = 0;
 
-	importer->magnitude += count < 0 ? -count : count;
-	if (importer->magnitude > FINE_LIMIT)
+	folded->magnitude += count < 0 ? -count : count;
+	if (folded->magnitude > FINE_LIMIT)
 		return error_set(
 			err, -ERANGE,
 			"by line %zu the counts add up to more than 2^63: use a larger unit",
-			importer->lines.number);
+			line_number);
 	while (frames)
-		stack = batch_push_frame(importer->batch, stack,
+		stack = batch_push_frame(folded->batch, stack,
 		                         &(struct frame){.name = strsep(&frames, ";")});
-	while (importer->counts.count <= stack)
-		if (ARRAY_PUSH(importer->counts, 0) < 0)
+	while (folded->counts.count <= stack)
+		if (ARRAY_PUSH(folded->counts, 0) < 0)
 			return error_nomem(err);
-	importer->counts.items[stack] += count;
-	importer->stacks++;
-	return batch_failed(importer->batch) ? error_nomem(err) : 0;
+	folded->counts.items[stack] += count;
+	folded->stacks++;
+	return batch_failed(folded->batch) ? error_nomem(err) : 0;
 }
 
-static int read_line(struct line_reader *reader, char *line, struct error *err)
+int folded_read_line(struct folded *folded, char *line, size_t line_number, struct error *err)
 {
-	struct importer *importer = CONTAINER_OF(reader, struct importer, lines);
 	char *number;
 	__int128 count;
 
@@ -123,69 +113,38 @@ static int read_line(struct line_reader *reader, char *line, struct error *err)
 		number--;
 	if (number > line && parse_count(number, &count)) {
 		*trim_end(line, number) = '\0';
-		return add_stack(importer, line, count, err);
+		return add_stack(folded, line, count, line_number, err);
 	}
-	if (importer->skipped++ == 0) {
-		importer->first_skipped_number = reader->number;
-		text_copy(importer->first_skipped, sizeof(importer->first_skipped), line);
-	}
+	skipped_lines_add(&folded->skipped, line_number, line);
 	return 0;
 }
 
-struct importer *importer_new(void)
-{
-	struct importer *importer = calloc(1, sizeof(*importer));
-
-	if (!importer)
-		return NULL;
-	importer->lines.on_line = read_line;
-	importer->batch = batch_new();
-	if (!importer->batch)
-		free(TAKE_PTR(importer));
-	return importer;
-}
-
-void importer_free(struct importer *importer)
-{
-	if (!importer)
-		return;
-	line_reader_release(&importer->lines);
-	batch_free(importer->batch);
-	ARRAY_FREE(importer->counts);
-	free(importer);
-}
-
-int importer_feed(struct importer *importer, const void *bytes, size_t size, struct error *err)
-{
-	return line_reader_feed(&importer->lines, bytes, size, err);
-}
-
-static unsigned choose_scale(const struct importer *importer)
+static unsigned choose_scale(const struct folded *folded)
 {
 	unsigned scale = 0;
 
-	ARRAY_FOREACH(count, importer->counts)
+	ARRAY_FOREACH(count, folded->counts)
 		while (*count % power_of_ten(FINE_SCALE - scale) != 0 &&
-		       importer->magnitude / power_of_ten(FINE_SCALE - scale - 1) < ROOMY_SUM)
+		       folded->magnitude / power_of_ten(FINE_SCALE - scale - 1) < ROOMY_SUM)
 			scale++;
 	return scale;
 }
 
-static void add_series(struct importer *importer, const struct import_options *options)
+static void add_series(struct folded *folded, const struct import_options *options)
 {
-	struct batch *batch = importer->batch;
-	struct series_key key = {.scale = choose_scale(importer), .period = 1};
+	struct batch *batch = folded->batch;
+	struct series_key key = {.scale = choose_scale(folded), .period = 1};
 	int64_t divisor = power_of_ten(FINE_SCALE - key.scale);
 	uint32_t series;
 
 	key.type = batch->default_type = batch_string(batch, options->type ?: "samples");
 	key.unit = batch_string(batch, "count");
 	key.labels = batch_labels(batch, options->labels);
-	ARRAY_FOREACH(count, importer->counts)
+	ARRAY_FOREACH(count, folded->counts)
 		key.flags |= key.scale || *count < 0 ? SERIES_UNCOUNTED : 0;
 	series = batch_series(batch, &key);
-	for (uint32_t stack = 1; stack < importer->counts.count; stack++) {
-		__int128 count = importer->counts.items[stack];
+	for (uint32_t stack = 1; stack < folded->counts.count; stack++) {
+		__int128 count = folded->counts.items[stack];
 		int64_t value = (count + (count < 0 ? -divisor : divisor) / 2) / divisor;
 
 		if (value)
@@ -196,34 +155,21 @@ static void add_series(struct importer *importer, const struct import_options *o
 	}
 }
 
-int importer_finish(struct importer *importer, const struct import_options *options,
-                    struct batch **ret, struct buffer *warning, struct error *err)
+int folded_finish(struct folded *folded, const struct import_options *options,
+                  struct buffer *warning, struct error *err)
 {
-	struct batch *batch = importer->batch;
-
-	if (line_reader_finish(&importer->lines, err) < 0)
-		return err->code;
-	if (!importer->stacks && !importer->skipped)
+	if (!folded->stacks && !folded->skipped.count)
 		return error_set(err, -ENODATA,
 		                 "it holds no stacks: give lines like 'main;work 42'");
-	if (!importer->stacks || importer->skipped > MAX(importer->stacks, TOLERATED_BAD_LINES))
-		return error_set(
-			err, -EBADMSG,
-			"it is not folded stacks, whose lines are like 'main;work 42': line %zu "
-			"is '%s'",
-			importer->first_skipped_number, importer->first_skipped);
-	if (importer->skipped)
-		buffer_printf(warning,
-		              "skipped %zu line%s with no count; the first is line %zu: '%s'",
-		              importer->skipped, importer->skipped == 1 ? "" : "s",
-		              importer->first_skipped_number, importer->first_skipped);
-	batch->origin = ORIGIN_IMPORT;
-	batch->start = options->start;
-	batch->end = options->end;
-	batch->host = batch_string(batch, labels_get(options->labels, "host"));
-	add_series(importer, options);
-	if (batch_failed(batch))
-		return error_nomem(err);
-	*ret = TAKE_PTR(importer->batch);
+	if (!folded->stacks || folded->skipped.count > MAX(folded->stacks, TOLERATED_BAD_LINES))
+		return error_set(err, -EBADMSG,
+		                 "it is not folded stacks, whose lines are like 'main;work 42', "
+		                 "nor a kernel trace: line %zu "
+		                 "is '%s'",
+		                 folded->skipped.first_number, folded->skipped.first);
+	skipped_lines_warn(&folded->skipped, "with no count", warning);
+	folded->batch->start = options->start;
+	folded->batch->end = options->end;
+	add_series(folded, options);
 	return 0;
 }

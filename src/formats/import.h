@@ -1,4 +1,4 @@
-/* Turns another tool's file into a batch. Memory follows the distinct stacks, not the file. */
+/* Turns another tool's file into a batch. The format is recognised by the content. */
 #pragma once
 
 #include "base/time_text.h"
@@ -8,6 +8,7 @@ struct import_options {
 	const char *type; /* for a format that names none; NULL gives "samples" */
 	struct labels labels;
 	int64_t start, end;
+	bool has_start; /* the user gave it; otherwise `end` is now */
 };
 
 /*

@@ -42,7 +42,7 @@ static int feed_utf8(struct line_reader *reader, const uint8_t *bytes, size_t si
 			return error_set(
 				err, -EBADMSG,
 				"line %zu has a NUL byte, so this is not text: give folded "
-				"stacks, uncompressed",
+				"stacks or a trace's text, uncompressed",
 				reader->number + 1);
 		if ((*bytes == '\r' || !reader->after_return) && end_line(reader, err) < 0)
 			return err->code;
@@ -122,4 +122,20 @@ int line_reader_finish(struct line_reader *reader, struct error *err)
 void line_reader_release(struct line_reader *reader)
 {
 	buffer_release(&reader->line);
+}
+
+void skipped_lines_add(struct skipped_lines *skipped, size_t number, const char *line)
+{
+	if (skipped->count++)
+		return;
+	skipped->first_number = number;
+	text_copy(skipped->first, sizeof(skipped->first), line);
+}
+
+void skipped_lines_warn(const struct skipped_lines *skipped, const char *why, struct buffer *out)
+{
+	if (skipped->count)
+		buffer_printf(out, "skipped %zu line%s %s; the first is line %zu: '%s'",
+		              skipped->count, skipped->count == 1 ? "" : "s", why,
+		              skipped->first_number, skipped->first);
 }

@@ -29,3 +29,13 @@ struct line_reader {
 int line_reader_feed(struct line_reader *reader, const void *bytes, size_t size, struct error *err);
 int line_reader_finish(struct line_reader *reader, struct error *err);
 void line_reader_release(struct line_reader *reader);
+
+/* Lines that a reader could make nothing of. A zeroed one is empty. */
+struct skipped_lines {
+	size_t count, first_number;
+	char first[80];
+};
+
+void skipped_lines_add(struct skipped_lines *skipped, size_t number, const char *line);
+/* Appends "skipped 2 lines WHY; the first is ...", if there are any. */
+void skipped_lines_warn(const struct skipped_lines *skipped, const char *why, struct buffer *out);

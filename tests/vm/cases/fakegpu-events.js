@@ -1,4 +1,4 @@
-// The kernel's own trace, trace.txt, is the witness here: flamewell takes no part.
+// The kernel's own trace, trace.txt, is the witness here. Flamewell only imports it afterwards.
 import assert from 'node:assert/strict';
 import { assertBetween } from '../../lib/harness.js';
 import { parseTrace, schedulerJobs } from '../ftrace.js';
@@ -48,6 +48,24 @@ function checkI915(named, card, truth, waiter) {
   assertNear(end.time - begin.time, 8 * MS, 'the wait for a request');
 }
 
+/** Each process's jobs must add up to what the module measured, with every job counted once. */
+function checkImport(output, sandbox) {
+  assert.doesNotMatch(sandbox.flamewell(['import', output.path('trace.txt')]).stderr, /warning/);
+  const { rows, warnings } = sandbox.json(['spans']);
+  assert.deepEqual(warnings, []);
+  for (const name of ['functions', 'first', 'second', 'fence-wait', 'amdgpu', 'xe', 'i915', 'i915-wait', 'i915-fence-wait']) {
+    const truth = output.json(`${name}.json`);
+    const total = (field) => truth.draw_scene[field] + truth.blur_shadows[field];
+    const own = (domain) => rows.filter((row) => row.pid === truth.pid && row.domain === domain);
+    assert.deepEqual(own('gpu').map((job) => job.estimated), Array(total('jobs')).fill(/^(xe|i915)/.test(name)), name);
+    assertNear(sum(own('gpu'), (job) => job.duration), total('execution_ns'), `imported execution of ${name}`);
+    if (total('jobs') > 1) assertNear(sum(own('gpu'), (job) => job.wait), total('queueing_ns'), `imported queueing of ${name}`);
+    if (name.endsWith('wait')) assertNear(sum(own('gpu-fence'), (wait) => wait.duration), total('blocked_ns'), `imported wait of ${name}`);
+    assert.equal(sum(own('gpu-move'), (move) => move.bytes), truth.moved_bytes);
+  }
+  assert.equal(rows.filter((row) => row.domain === 'vblank').length, 4);
+}
+
 export default {
   about: 'the test module fires the real tracepoints with the right values',
   modules: ['fakegpu', 'amdgpu', 'i915'],
@@ -76,7 +94,7 @@ export default {
     sleep 1
     cat $tracing/trace >trace.txt`,
 
-  check(output) {
+  check(output, sandbox) {
     const events = parseTrace(output.text('trace.txt'));
     const named = (name) => events.filter((event) => event.name === name);
     const jobs = schedulerJobs(events);
@@ -100,5 +118,7 @@ export default {
     const vblanks = named('drm_vblank_event');
     assert.deepEqual(vblanks.map(({ text }) => text.match(/^crtc=1, seq=(\d+),/)[1]), ['1', '2', '3', '4']);
     assertNear(vblanks[3].time - vblanks[0].time, 50 * MS, 'three frames');
+
+    checkImport(output, sandbox);
   },
 };

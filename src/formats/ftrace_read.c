@@ -1,0 +1,261 @@
+/* The fields are those that the kernel's TP_printk formats write, from Linux 4.17 on. */
+#include "base/saturating.h"
+#include "base/text.h"
+#include "formats/ftrace.h"
+#include "formats/ftrace_line.h"
+
+#define MAX_NAME 64
+/* Later times are no time since boot, so they are those of the "tai" clock. */
+#define EARLIEST_WALL_TIME (1000000000 * NS_PER_SECOND)
+#define SPANS_KEPT 1000000
+
+static const struct tracepoint {
+	const char *name;
+	enum ftrace_kind kind;
+	enum ftrace_source source;
+	enum gpu_step step;
+} tracepoints[] = {
+	{"dma_fence_signaled", FTRACE_JOB, FROM_FENCE, GPU_SIGNALED},
+	{"drm_sched_job_queue", FTRACE_JOB, FROM_SCHEDULER, GPU_QUEUED},
+	{"drm_sched_job_run", FTRACE_JOB, FROM_SCHEDULER, GPU_RUN},
+	{"drm_sched_job_done", FTRACE_JOB, FROM_SCHEDULER, GPU_DONE},
+	{"drm_sched_job", FTRACE_JOB, FROM_OLD_SCHEDULER, GPU_QUEUED},
+	{"drm_run_job", FTRACE_JOB, FROM_OLD_SCHEDULER, GPU_RUN},
+	{"drm_sched_process_job", FTRACE_JOB, FROM_OLD_SCHEDULER, GPU_DONE},
+	{"amdgpu_cs_ioctl", FTRACE_JOB, FROM_AMDGPU, GPU_QUEUED},
+	{"amdgpu_sched_run_job", FTRACE_JOB, FROM_AMDGPU, GPU_RUN},
+	{"i915_request_queue", FTRACE_JOB, FROM_I915, GPU_QUEUED},
+	{"i915_request_add", FTRACE_JOB, FROM_I915, GPU_RUN},
+	{"i915_request_in", FTRACE_JOB, FROM_I915, GPU_RUN},
+	{"i915_request_out", FTRACE_JOB, FROM_I915, GPU_PREEMPTED},
+	{"i915_request_retire", FTRACE_JOB, FROM_I915, GPU_RETIRED},
+	{"i915_request_wait_begin", .kind = FTRACE_WAIT_START, FROM_I915},
+	{"i915_request_wait_end", .kind = FTRACE_WAIT_END, FROM_I915},
+	{"dma_fence_wait_start", .kind = FTRACE_WAIT_START},
+	{"dma_fence_wait_end", .kind = FTRACE_WAIT_END},
+	{"amdgpu_bo_move", .kind = FTRACE_MOVE},
+	{"amdgpu_ttm_bo_move", .kind = FTRACE_MOVE},
+	{"drm_vblank_event", .kind = FTRACE_VBLANK},
+};
+
+static bool word_is(struct ftrace_word word, const char *text)
+{
+	return strlen(text) == word.size && memcmp(text, word.text, word.size) == 0;
+}
+
+static uint32_t keep(struct batch *batch, struct ftrace_word word)
+{
+	return word.size ? interner_add(&batch->strings, word.text, MIN(word.size, MAX_NAME)) : 0;
+}
+
+static bool read_decimal(const struct ftrace_line *line, const char *key, uint64_t *ret)
+{
+	return ftrace_number(line, key, 10, ret, NULL);
+}
+
+static bool read_fence(const struct ftrace_line *line, struct ftrace_event *event)
+{
+	return ftrace_number(line, "fence", 10, &event->context, &event->seqno) ||
+	       (read_decimal(line, event->source == FROM_I915 ? "ctx" : "context",
+	                     &event->context) &&
+	        read_decimal(line, "seqno", &event->seqno));
+}
+
+static bool read_i915_place(struct batch *batch, const struct ftrace_line *line,
+                            struct ftrace_event *event)
+{
+	static const char *const classes[] = {"rcs", "bcs", "vcs", "vecs", "ccs"};
+	uint64_t card, class, instance;
+	char name[MAX_NAME];
+
+	if (!read_decimal(line, "dev", &card) ||
+	    !ftrace_number(line, "engine", 10, &class, &instance))
+		return false;
+	(void)snprintf(name, sizeof(name), "card%u", (unsigned)card);
+	event->device = batch_string(batch, name);
+	/* An engine that balances among several has no instance of its own. */
+	(void)snprintf(name, sizeof(name), instance > UINT8_MAX ? "%s" : "%s%u",
+	               class < COUNT_OF(classes) ? classes[class] : "other", (unsigned)instance);
+	event->engine = batch_string(batch, name);
+	return true;
+}
+
+static bool read_job(struct batch *batch, const struct ftrace_line *line,
+                     struct ftrace_event *event)
+{
+	struct ftrace_word driver;
+
+	switch (event->source) {
+	case FROM_OLD_SCHEDULER:
+		event->engine = keep(batch, ftrace_field(line, "ring"));
+		return ftrace_number(line, "fence", 16, &event->address, NULL) &&
+		       (event->step == GPU_DONE ||
+		        (event->engine && read_decimal(line, "id", &event->job) &&
+		         ftrace_number(line, "entity", 16, &event->context, NULL)));
+	case FROM_SCHEDULER:
+		event->engine = keep(batch, ftrace_field(line, "ring"));
+		event->device = keep(batch, ftrace_field(line, "dev"));
+		return read_fence(line, event) && (event->engine || event->step == GPU_DONE);
+	case FROM_AMDGPU:
+		event->engine = keep(batch, ftrace_field(line, "timeline"));
+		(void)read_decimal(line, "sched_job", &event->job);
+		return read_fence(line, event) && event->engine;
+	case FROM_I915:
+		return read_fence(line, event) && read_i915_place(batch, line, event);
+	default:
+		/* i915 gives its device's address as the driver's name. */
+		driver = ftrace_field(line, "driver");
+		if (driver.size && memchr(driver.text, ':', driver.size))
+			event->device = keep(batch, driver);
+		return read_fence(line, event);
+	}
+}
+
+static bool read_fields(struct batch *batch, const struct ftrace_line *line,
+                        struct ftrace_event *event)
+{
+	if (event->kind == FTRACE_VBLANK)
+		return read_decimal(line, "crtc", &event->crtc);
+	if (event->kind == FTRACE_MOVE)
+		return read_decimal(line, "from", &event->from) &&
+		       read_decimal(line, "to", &event->to) &&
+		       read_decimal(line, "size", &event->size) && event->size <= INT64_MAX;
+	return read_job(batch, line, event);
+}
+
+static int add_event(struct ftrace *trace, struct ftrace_event event, struct error *err)
+{
+	event.position = trace->events.count;
+	if (trace->events.count == FTRACE_MAX_EVENTS)
+		return error_set(err, -EFBIG, "it has more than %d GPU events: split it by time",
+		                 FTRACE_MAX_EVENTS);
+	return ARRAY_PUSH(trace->events, event) < 0 ? error_nomem(err) : 0;
+}
+
+/* Returns 1 if the fields cannot be read. */
+static int read_event(struct ftrace *trace, const struct tracepoint *tracepoint,
+                      const struct ftrace_line *line, struct error *err)
+{
+	struct batch *batch = trace->batch;
+	struct ftrace_event event = {.time = line->time,
+	                             .kind = tracepoint->kind,
+	                             .source = tracepoint->source,
+	                             .step = tracepoint->step};
+
+	if (!read_fields(batch, line, &event))
+		return 1;
+	event.thread = batch_thread(batch, line->pid ?: line->tid, line->tid,
+	                            batch_text(batch, keep(batch, line->task)));
+	/* The driver's own requests are added without having been queued. */
+	if (word_is(line->event, "i915_request_add")) {
+		struct ftrace_event queued = event;
+
+		queued.step = GPU_QUEUED;
+		if (add_event(trace, queued, err) < 0)
+			return err->code;
+	}
+	return add_event(trace, event, err);
+}
+
+/* A loss has no time of its own: it ended before the event that follows it. */
+static int note_time(struct ftrace *trace, int64_t time, struct error *err)
+{
+	trace->first = trace->has_times ? MIN(trace->first, time) : time;
+	trace->last = MAX(trace->last, time);
+	trace->has_times = true;
+	if (!TAKE(trace->after_loss, false))
+		return 0;
+	return add_event(trace, (struct ftrace_event){.time = time, .kind = FTRACE_LOSS}, err);
+}
+
+/* Comments, trace-cmd's heading, and the stacks that may follow an event. */
+static bool says_nothing(const char *text)
+{
+	static const char *const starts[] = {"#", "cpus=", "version =", "CPU ", "=>"};
+
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		if (text_starts_with(text, starts[i]))
+			return true;
+	return !*text;
+}
+
+bool ftrace_recognises(const char *line)
+{
+	struct ftrace_line parsed;
+	uint64_t lost;
+
+	return ftrace_parse_loss(line, &lost) || (*line != '#' && ftrace_parse_line(line, &parsed));
+}
+
+int ftrace_read_line(struct ftrace *trace, const char *text, size_t number, struct error *err)
+{
+	struct ftrace_line line;
+	uint64_t lost;
+	int status = 0;
+
+	if (ftrace_parse_loss(text, &lost)) {
+		trace->lost = saturating_add(trace->lost, MIN(lost, INT64_MAX));
+		trace->after_loss |= lost > 0;
+		return 0;
+	}
+	trace->after_loss |= text_starts_with(text, "##### CPU ");
+	if (*text == '#' || !ftrace_parse_line(text, &line)) {
+		if (!says_nothing(text + strspn(text, " \t")))
+			skipped_lines_add(&trace->skipped, number, text + strspn(text, " \t"));
+		return 0;
+	}
+	if (!line.has_seconds)
+		return error_set(
+			err, -EBADMSG,
+			"the time in line %zu is not in seconds: trace with the clock mono",
+			number);
+	if (note_time(trace, line.time, err) < 0)
+		return err->code;
+	for (size_t i = 0; i < COUNT_OF(tracepoints); i++)
+		if (word_is(line.event, tracepoints[i].name))
+			status = read_event(trace, &tracepoints[i], &line, err);
+	if (status > 0)
+		skipped_lines_add(&trace->skipped, number, line.event.text);
+	return MIN(status, 0);
+}
+
+/* The trace says how long it was, unless the user says that it was longer. */
+static int set_time(struct ftrace *trace, const struct import_options *options, struct error *err)
+{
+	int64_t length = MAX(trace->last - trace->first + 1, options->end - options->start);
+	struct batch *batch = trace->batch;
+
+	batch->start = options->has_start                   ? options->start
+	               : trace->first >= EARLIEST_WALL_TIME ? trace->first
+	                                                    : MAX(options->end - length, 0);
+	if (length >= INT64_MAX - batch->start)
+		return error_set(err, -ERANGE, "it would end after the year 2262: check its times");
+	batch->end = batch->start + length;
+	return 0;
+}
+
+int ftrace_finish(struct ftrace *trace, const struct import_options *options,
+                  struct buffer *warning, struct error *err)
+{
+	struct batch *batch = trace->batch;
+
+	if (set_time(trace, options, err) < 0)
+		return err->code;
+	if (ftrace_identify_jobs(trace) < 0)
+		return error_nomem(err);
+	batch->span_limit = SPANS_KEPT;
+	batch->default_type = batch_string(batch, "gpu");
+	ftrace_fill_batch(trace, options->labels, batch->start - trace->first);
+	if (!batch->span_groups.count && !batch_failed(batch))
+		return error_set(
+			err, -ENODATA,
+			"it is a kernel trace with no whole GPU job: trace gpu_scheduler:*, or "
+			"dma_fence:dma_fence_signaled with amdgpu's or i915's events%s%s",
+			trace->skipped.count ? "; the first line that cannot be read is: " : "",
+			trace->skipped.first);
+	skipped_lines_warn(&trace->skipped, "that cannot be read", warning);
+	if (options->type)
+		buffer_printf(warning, "%sa trace names its own types, so '%.60s' is not used",
+		              warning->size ? "; " : "", options->type);
+	return 0;
+}
