@@ -11,7 +11,7 @@ else
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 endif
 COMPILE = $(CC) $(INCLUDES) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP
-LINK = $(CC) $(CFLAGS) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
+LINK = $(CC) $(CFLAGS) -Wl,--as-needed,--build-id,-z,relro,-z,now $(LDFLAGS)
 
 SOURCES := $(sort $(shell find src -name '*.c'))
 LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/main.c,$(SOURCES)))

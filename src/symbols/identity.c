@@ -8,8 +8,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "symbols/index.h"
-
 /* Hashing so little costs less than a fork, and tells apart copies that were patched. */
 #define ALWAYS_HASHED_BYTES (4 * MIB)
 #define MAX_FILE_BYTES (16 * GIB)
@@ -20,6 +18,14 @@ static bool has_build_id(const char *bytes, size_t size)
 	static const char type_and_owner[] = {NT_GNU_BUILD_ID, 0, 0, 0, 'G', 'N', 'U', 0};
 
 	return memmem(bytes, MIN(size, 4 * KIB), type_and_owner, sizeof(type_and_owner));
+}
+
+/* Our first page holds our build id. With it in every key, no build reads another's indexes. */
+static uint64_t own_build(void)
+{
+	extern const char __ehdr_start[];
+
+	return XXH3_64bits(__ehdr_start, 2 * KIB);
 }
 
 static struct cache_key key_of(XXH128_hash_t hash)
@@ -38,7 +44,7 @@ int identity_of_file(int fd, struct cache_key *ret)
 	if ((uint64_t)status.st_size > MAX_FILE_BYTES)
 		return -EFBIG;
 
-	uint64_t facts[] = {INDEX_VERSION, status.st_size, status.st_uid};
+	uint64_t facts[] = {own_build(), status.st_size, status.st_uid};
 
 	(void)XXH3_128bits_reset(&state);
 	(void)XXH3_128bits_update(&state, facts, sizeof(facts));
@@ -61,5 +67,5 @@ int identity_of_file(int fd, struct cache_key *ret)
 
 struct cache_key identity_of_bytes(const void *bytes, size_t size)
 {
-	return key_of(XXH3_128bits_withSeed(bytes, size, INDEX_VERSION));
+	return key_of(XXH3_128bits_withSeed(bytes, size, own_build()));
 }

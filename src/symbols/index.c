@@ -12,8 +12,7 @@ static bool is_well_formed(const struct index *index)
 	size_t count;
 	const char *strings;
 
-	if (header->magic != INDEX_MAGIC || header->version != INDEX_VERSION ||
-	    header->build_id[BUILD_ID_HEX_SIZE - 1] != '\0')
+	if (header->magic != INDEX_MAGIC || header->build_id[BUILD_ID_HEX_SIZE - 1] != '\0')
 		return false;
 	for (size_t i = 0; i < INDEX_PART_COUNT; i++) {
 		uint64_t offset = header->parts[i].offset;

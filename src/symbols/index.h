@@ -11,8 +11,6 @@
 #include "base/error.h"
 #include "bpf/table.h"
 
-/* Raise it whenever the layout, or what is derived from a file, changes: it is in the cache key. */
-#define INDEX_VERSION 1
 #define INDEX_MAGIC 0x58574c46 /* "FLWX" */
 #define BUILD_ID_HEX_SIZE 65
 
@@ -29,7 +27,7 @@ enum index_flag {
 };
 
 struct index_header {
-	uint32_t magic, version;
+	uint64_t magic;
 	uint64_t checksum; /* of all that follows it */
 	uint64_t base;
 	uint32_t flags, unused;

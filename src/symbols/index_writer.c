@@ -25,7 +25,6 @@ int index_writer_finish(struct index_writer *writer, int fd, struct error *err)
 
 	(void)index_writer_string(writer, "", 0);
 	header->magic = INDEX_MAGIC;
-	header->version = INDEX_VERSION;
 	buffer_append(&file, header, sizeof(*header));
 	for (size_t i = 0; i < INDEX_PART_COUNT; i++) {
 		struct buffer *part = &writer->parts[i];
