@@ -152,7 +152,7 @@ export function showNotices(answer, state) {
   for (const warning of warnings) addNotice(sentence(warning));
   if (lost) addNotice(SAMPLE_NOUNS.has(answer.type) ? 'Totals are too low by what was lost.' : `Lost samples: ${count(lost)}. Totals are too low by that many.`);
   if (partial) addNotice('This answer is partial: some of the data could not be read in full.');
-  if (estimated) addNotice('These values are estimated, not counted.');
+  if (estimated) addNotice('Some of these values are estimated, not measured.');
   if (pruned) addNotice(`${percent(pruned)} of this data was pruned, and has lost its innermost frames.`);
   if (cut && cut >= NOTABLE_INCOMPLETE_SHARE) {
     addNotice(`${percent(cut)} of the stacks are incomplete: their outer callers are missing.`,

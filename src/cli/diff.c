@@ -57,7 +57,7 @@ static void add_real(struct table *table, double value)
 
 static void put_csv(const struct diff *diff, struct buffer *out)
 {
-	bool estimated = diff->answer.estimated;
+	bool estimated = answer_is_estimated(&diff->answer);
 	AUTO(table_release)
 	struct table table = {.columns = estimated ? "ttnnnnnnttnt" : "ttnnnnnnttn"};
 

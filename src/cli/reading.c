@@ -81,7 +81,7 @@ void put_extent(const struct answer *answer, enum side side, struct buffer *out)
 
 	text_put_printable(out, answer->type);
 	buffer_printf(out, ": %s%s", value_text(total, answer->unit).text,
-	              answer->estimated ? " (estimated)" : "");
+	              extent->estimated ? " (estimated)" : "");
 	if (!extent->uncounted && !text_equal(answer->unit, "count"))
 		buffer_printf(out, " in %" PRIu64 " %s%s", extent->samples,
 		              sample_noun(answer->type), extent->samples == 1 ? "" : "s");

@@ -43,7 +43,7 @@ static void put_table(const struct report *report, struct buffer *out)
 static void put_csv(const struct report *report, struct buffer *out)
 {
 	bool nested = report->levels > 1;
-	bool estimated = report->answer.estimated;
+	bool estimated = answer_is_estimated(&report->answer);
 	AUTO(table_release) struct table table = {0};
 
 	table.columns = nested && estimated ? "ttnnnn" : nested || estimated ? "ttnnn" : "ttnn";

@@ -149,7 +149,7 @@ static void put_table(const struct spans *spans, struct buffer *out)
 
 	buffer_printf(out, "%" PRIu64 " span%s%s, ", extent->samples,
 	              extent->samples == 1 ? "" : "s",
-	              spans->answer.estimated ? " (~ marks estimated times)" : "");
+	              extent->estimated ? " (~ marks estimated times)" : "");
 	put_time_range(extent->time, out);
 	if (!extent->matched)
 		return;

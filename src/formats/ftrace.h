@@ -56,7 +56,7 @@ struct ftrace {
 
 /* Whether no other format has such a line. */
 bool ftrace_recognises(const char *line);
-int ftrace_read_line(struct ftrace *trace, const char *line, size_t number, struct error *err);
+int ftrace_read_line(struct ftrace *trace, char *line, size_t number, struct error *err);
 /* Fills the batch, and sets its time. */
 int ftrace_finish(struct ftrace *trace, const struct import_options *options,
                   struct buffer *warning, struct error *err);

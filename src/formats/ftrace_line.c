@@ -11,6 +11,24 @@
 #define MAX_FLAGS 12
 #define MAX_SECONDS 9000000000ULL
 
+void ftrace_clean_line(char *text)
+{
+	char *to = text + strcspn(text, "\x1b\xc2");
+
+	for (const char *from = to; *from; from++) {
+		if (from[0] == '\x1b' && from[1] == '[') {
+			from += 1 + strspn(from + 2, DIGITS ";");
+			from += from[1] != '\0';
+		} else if (from[0] == '\xc2' && from[1] == '\xa0') {
+			*to++ = ' ';
+			from++;
+		} else {
+			*to++ = *from;
+		}
+	}
+	*to = '\0';
+}
+
 /* These step over what they read. After a mismatch `*at` is NULL, and stays so. */
 
 static void skip_any(const char **at, const char *set)

@@ -19,6 +19,9 @@ struct ftrace_line {
 	const char *fields;
 };
 
+/* Undoes what a terminal or a web page adds to a copy: colours and no-break spaces. */
+void ftrace_clean_line(char *text);
+
 /* "TASK-TID (PID) [CPU] FLAGS TIME: EVENT: FIELDS", where (PID) and FLAGS may be absent. */
 bool ftrace_parse_line(const char *text, struct ftrace_line *ret);
 

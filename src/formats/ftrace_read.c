@@ -182,17 +182,22 @@ static bool says_nothing(const char *text)
 bool ftrace_recognises(const char *line)
 {
 	struct ftrace_line parsed;
+	char start[256];
 	uint64_t lost;
 
-	return ftrace_parse_loss(line, &lost) || (*line != '#' && ftrace_parse_line(line, &parsed));
+	text_copy(start, sizeof(start), line);
+	ftrace_clean_line(start);
+	return ftrace_parse_loss(start, &lost) ||
+	       (*start != '#' && ftrace_parse_line(start, &parsed));
 }
 
-int ftrace_read_line(struct ftrace *trace, const char *text, size_t number, struct error *err)
+int ftrace_read_line(struct ftrace *trace, char *text, size_t number, struct error *err)
 {
 	struct ftrace_line line;
 	uint64_t lost;
 	int status = 0;
 
+	ftrace_clean_line(text);
 	if (ftrace_parse_loss(text, &lost)) {
 		trace->lost = saturating_add(trace->lost, MIN(lost, INT64_MAX));
 		trace->after_loss |= lost > 0;

@@ -17,11 +17,11 @@ int transfer_export(struct store *store, const struct query *query,
 	                                               .from = extent->time.from,
 	                                               .to = extent->time.to,
 	                                               .mixed_periods = answer->mixed_periods,
-	                                               .estimated = answer->estimated,
+	                                               .estimated = extent->estimated,
 	                                               .uncounted = extent->uncounted},
 	                        out);
-	if (answer->estimated)
-		answer_warn(answer, 0, "these values are estimated, not measured");
+	if (extent->estimated)
+		answer_warn(answer, 0, "some of these values are estimated, not measured");
 	if (warning)
 		answer_warn(answer, 0, "%s", warning);
 	return out->failed ? error_nomem(err) : 0;

@@ -68,7 +68,7 @@ void diff_summarize(struct diff *diff)
 		buffer_puts(&diff->summary, "; the total went ");
 		put_rates(diff, totals[SIDE_BASE], totals[SIDE_NEW]);
 	}
-	buffer_puts(&diff->summary, answer->estimated ? " (estimated)." : ".");
+	buffer_puts(&diff->summary, answer_is_estimated(answer) ? " (estimated)." : ".");
 }
 
 static void put_side(const struct answer *answer, const char *key, enum side side,
@@ -82,6 +82,7 @@ static void put_side(const struct answer *answer, const char *key, enum side sid
 	json_decimal(out, "total", answer_total(answer, side), answer->outline.scale);
 	json_integer(out, "samples", extent->samples);
 	json_integer(out, "lost", extent->lost);
+	json_bool(out, "estimated", extent->estimated);
 	json_decimal(out, "seconds", extent->covered, 9);
 	json_close(out, '}');
 }

@@ -93,7 +93,7 @@ void answer_put_json(const struct answer *answer, struct buffer *out)
 	json_string(out, "resolution", "raw");
 	json_integer(out, "lost", extent->lost + answer->sides[SIDE_BASE].lost);
 	json_integer(out, "pruned_share", 0); /* raw blocks are never pruned */
-	json_bool(out, "estimated", answer->estimated);
+	json_bool(out, "estimated", answer_is_estimated(answer));
 	json_bool(out, "partial", answer->partial);
 	json_open(out, "warnings", '[');
 	ARRAY_FOREACH(warning, answer->warnings) {

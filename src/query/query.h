@@ -25,6 +25,7 @@ struct extent {
 	uint64_t whole_jobs; /* how many runs it is, if it is nothing but whole jobs; else 0 */
 	uint64_t samples, lost;
 	bool matched;   /* by any sample */
+	bool estimated; /* some values are inferred, not observed */
 	bool uncounted; /* some values came with no count of samples */
 };
 
@@ -37,7 +38,7 @@ struct warning {
 struct answer {
 	const char *type, *unit;
 	struct extent sides[SIDE_COUNT];
-	bool estimated, partial;
+	bool partial;
 	bool mixed_periods;
 	int64_t period; /* of the first series */
 	struct graph graph;
@@ -59,6 +60,11 @@ void answer_put_warning(const struct answer *answer, const struct warning *warni
 static inline int64_t answer_total(const struct answer *answer, enum side side)
 {
 	return answer->outline.nodes.items[0].total[side];
+}
+
+static inline bool answer_is_estimated(const struct answer *answer)
+{
+	return answer->sides[SIDE_NEW].estimated || answer->sides[SIDE_BASE].estimated;
 }
 
 /* The share of the new side whose stacks were not walked to their end. */

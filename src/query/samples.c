@@ -196,7 +196,7 @@ static void count_sample(struct reader *reader, const struct series *series,
 		answer->period = series->key.period;
 	}
 	answer->mixed_periods |= series->key.period != answer->period;
-	answer->estimated |= !!(series->key.flags & SERIES_ESTIMATED);
+	extent->estimated |= !!(series->key.flags & SERIES_ESTIMATED);
 	extent->uncounted |= !!(series->key.flags & SERIES_UNCOUNTED);
 	extent->samples += sample->count;
 	extent->matched = true;

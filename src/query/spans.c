@@ -93,7 +93,7 @@ static void count_match(struct search *search, const struct span_sum *sum)
 
 	answer->sides[SIDE_NEW].samples += sum->calls;
 	answer->sides[SIDE_NEW].matched = true;
-	answer->estimated |= sum->estimated;
+	answer->sides[SIDE_NEW].estimated |= sum->estimated;
 	search->total = saturating_add(search->total, sum->total);
 }
 

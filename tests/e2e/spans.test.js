@@ -31,6 +31,7 @@ test('every layout of a trace gives the same spans', (box) => {
     nanoseconds: TRACE.replace(/(\.\d{6}):/g, '$1000:'),
     'by CPU': [...EVENTS].sort((a, b) => cpuOf(b) - cpuOf(a)).join('\n'),
     saved: Buffer.from(`\ufeffRun 7\n\n${TRACE}`.replaceAll('\n', '\r\n'), 'utf16le'),
+    pasted: EVENTS.join('\n').replaceAll(' ', '\u00a0').replaceAll('sched', '\x1b[01;31m\x1b[Ksched\x1b[m'),
     'no amdgpu events': without(/amdgpu_(cs|sched)/),
     'only the submission from amdgpu': without(/amdgpu_sched|id=1, .*hw job count:0/),
     '6.17': TRACE.replace(/sched_job=1, (.*)context=18, seqno=1/g, '$1fence=18:1')
