@@ -34,7 +34,7 @@ test('every layout of a trace gives the same spans', (box) => {
     pasted: EVENTS.join('\n').replaceAll(' ', '\u00a0').replaceAll('sched', '\x1b[01;31m\x1b[Ksched\x1b[m'),
     'no amdgpu events': without(/amdgpu_(cs|sched)/),
     'only the submission from amdgpu': without(/amdgpu_sched|id=1, .*hw job count:0/),
-    '6.17': TRACE.replace(/sched_job=1, (.*)context=18, seqno=1/g, '$1fence=18:1')
+    renamed: TRACE.replace(/sched_job=1, (.*)context=18, seqno=1/g, '$1fence=18:1')
       .replace(/entity=\w+, id=(\d), fence=\w+/g, (_, id) => `dev=0000:03:00.0, fence=${id === '1' ? '18:1' : `20:${id}`}`)
       .replace(/fence=\w+f1/, 'fence=18:1').replace(/fence=\w+f2/, 'fence=20:2').replace(/fence=\w+f1/, 'fence=20:3')
       .replaceAll('drm_sched_job:', 'drm_sched_job_queue:').replaceAll('drm_run_job', 'drm_sched_job_run')
