@@ -7,8 +7,9 @@
 #include "base/version.h"
 
 static const struct command *const commands[] = {
-	&serve_command,  &record_command, &report_command,   &diff_command,   &spans_command,
-	&export_command, &import_command, &snapshot_command, &doctor_command,
+	&serve_command,  &record_command,   &report_command, &diff_command,
+	&spans_command,  &counters_command, &top_command,    &export_command,
+	&import_command, &snapshot_command, &doctor_command,
 };
 
 static void print_commands(FILE *to)

@@ -18,6 +18,7 @@ struct command {
 	int (*run)(const struct arguments *args, struct error *err);
 };
 
+extern const struct command counters_command;
 extern const struct command diff_command;
 extern const struct command doctor_command;
 extern const struct command export_command;
@@ -27,6 +28,7 @@ extern const struct command report_command;
 extern const struct command serve_command;
 extern const struct command snapshot_command;
 extern const struct command spans_command;
+extern const struct command top_command;
 
 /* Runs the command that `argv` names, prints any error, and returns the exit status. */
 int command_main(char **argv);

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "collect/collector.h"
+#include "collect/counters/meter.h"
 #include "collect/requirements.h"
 #include "profile/gpu_batch.h"
 #include "symbols/cache.h"
@@ -122,6 +123,19 @@ static void check_sampling(struct checkup *checkup)
 	            status.sources[1].detail);
 }
 
+static void check_gpu_counters(struct checkup *checkup)
+{
+	AUTO(meter_release) struct gpu_meter meter = {.root = ""};
+	AUTO(array_release) struct gpu_readings round = {0};
+	AUTO(buffer_release) struct buffer detail = {0};
+	bool is_well;
+
+	meter_read(&meter, monotonic_now(), &round);
+	is_well = meter_describe(&meter, &round, &detail);
+	checkup_add(checkup, "gpu-counters", is_well ? CHECK_OK : CHECK_LIMITED, "%s",
+	            buffer_text(&detail));
+}
+
 void checkup_run(struct checkup *checkup)
 {
 	bool can_sample;
@@ -139,4 +153,5 @@ void checkup_run(struct checkup *checkup)
 	for (size_t i = 0; !can_sample && i < 2; i++)
 		checkup_add(checkup, i ? "gpu" : "cpu", CHECK_FAILED,
 		            "not tried: mend what failed above");
+	check_gpu_counters(checkup);
 }

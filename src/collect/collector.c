@@ -13,6 +13,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "collect/counters/counters.h"
 #include "collect/gpu/activity.h"
 #include "collect/gpu/sources.h"
 #include "collect/probes.h"
@@ -47,6 +48,7 @@ struct collector {
 	struct windows windows;
 	struct gpu_sources gpu_sources;
 	struct gpu_activity gpu;
+	struct gpu_counters counters;
 	struct collect_status status;
 	size_t records_in_pass;
 	int64_t swept_at, wake_debt_until;
@@ -61,6 +63,7 @@ static void handle_event(const struct process_event *event, void *context)
 
 	c->kernel_code_changed |= event->kind == EVENT_KERNEL_CODE;
 	processes_handle(&c->processes, event);
+	gpu_counters_handle(&c->counters, &c->processes, event);
 }
 
 static void note_losses(struct collector *c)
@@ -82,6 +85,7 @@ static int close_window(struct collector *c, int64_t time)
 	gpu_activity_close_window(
 		&c->gpu, probes_dropped(&c->probes, DROPPED_GPU_SUBMISSIONS) + c->gpu_skipped,
 		c->is_finishing ? INT64_MAX : time - GPU_JOB_TIMEOUT_NS);
+	gpu_counters_flush(&c->counters, &c->processes, &c->windows.open, time);
 	tracer_forget_recent(&c->tracer);
 	return windows_close(&c->windows, time);
 }
@@ -192,6 +196,8 @@ static int drain(struct collector *c, struct error *err)
 		c->swept_at = now;
 		processes_sweep(&c->processes, now);
 		images_sweep(&c->images, now);
+		if (c->options->gpu_types)
+			gpu_counters_tick(&c->counters, &c->processes, now);
 		gpu_sources_poll(&c->gpu_sources);
 		if (windows_clock_jumped(&c->windows) &&
 		    (close_window(c, now) < 0 || windows_open(&c->windows, now) < 0))
@@ -365,6 +371,7 @@ void collector_free(struct collector *c)
 	c->tables.enabled = false;
 	gpu_sources_stop(&c->gpu_sources);
 	gpu_activity_release(&c->gpu);
+	gpu_counters_release(&c->counters);
 	windows_release(&c->windows);
 	tracer_release(&c->tracer);
 	processes_release(&c->processes);
@@ -409,5 +416,7 @@ const struct collect_status *collector_status(struct collector *c)
 	               unwinding_text(c));
 	gpu_sources_describe(&c->gpu_sources, &status->sources[1]);
 	status->source_count = 2;
+	if (c->options->gpu_types)
+		gpu_counters_status(&c->counters, &status->sources[status->source_count++]);
 	return status;
 }

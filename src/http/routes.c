@@ -3,6 +3,7 @@
 #include "http/request.h"
 #include "http/transfer.h"
 #include "http/web_files.h"
+#include "query/counters.h"
 #include "query/diff.h"
 #include "query/flamegraph.h"
 #include "query/lists.h"
@@ -142,6 +143,19 @@ static int spans(struct request *request, struct error *err)
 	return 0;
 }
 
+static int counters(struct request *request, struct error *err)
+{
+	AUTO(counter_table_release) struct counter_table table = {0};
+	int64_t buckets = DEFAULT_BUCKETS;
+
+	if (request_number(request, "buckets", 0, COUNTERS_MAX_BUCKETS, &buckets, err) < 0 ||
+	    query_counters(request->store, &request->query, request_parameter(request, "name"),
+	                   buckets, &table, err) < 0)
+		return err->code;
+	counter_table_put_json(&table, &request->body);
+	return 0;
+}
+
 static void put_warning_header(const struct answer *answer, struct buffer *header)
 {
 	ARRAY_FOREACH(warning, answer->warnings) {
@@ -185,6 +199,7 @@ const struct route routes[] = {
 	{"/api/v1/spans", ROUTE_READ,
          QUERY_WORDS "summary include exclude iterations min_duration min-duration sort top ",
          spans, NULL},
+	{"/api/v1/counters", ROUTE_READ, "range where name buckets ", counters, NULL},
 	{"/api/v1/export", ROUTE_READ, QUERY_WORDS "format ", export, NULL},
 	{"/api/v1/import", ROUTE_WRITE, "type label at duration save append replace ",
          import_answer, import_receive},

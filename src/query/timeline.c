@@ -11,8 +11,7 @@ struct timeline {
 	double *values;
 };
 
-/* A round step of at least `least`, so that buckets stay put as a live range moves on. */
-static int64_t round_step(int64_t least)
+int64_t timeline_round_step(int64_t least)
 {
 	static const int64_t milliseconds[] = {20, 40, 100, 200, 500};
 	static const int64_t seconds[] = {1,   2,   5,    10,   20,   30,    60,   120,
@@ -33,7 +32,8 @@ static int begin(struct time_sink *sink, struct time_range time)
 	int64_t last = MAX(time.to - 1, time.from);
 
 	/* One bucket is held back, since the first starts before the range does. */
-	timeline->step = round_step((last - time.from) / (int64_t)(timeline->count - 1) + 1);
+	timeline->step =
+		timeline_round_step((last - time.from) / (int64_t)(timeline->count - 1) + 1);
 	timeline->start = time.from / timeline->step * timeline->step;
 	timeline->count = (last - timeline->start) / timeline->step + 1;
 	timeline->time = time;

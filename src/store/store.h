@@ -81,7 +81,7 @@ struct block {
 	struct time_range time;
 	enum batch_origin origin;
 	bool whole_job;
-	bool has_type, has_notes;
+	bool has_type, has_notes, has_counters;
 };
 
 struct block_list {

@@ -51,7 +51,8 @@ int store_list_blocks(struct store *store, const struct selection *selection, co
 		"SELECT c.id, host.name, c.run, c.start_ns, c.end_ns, run.origin, run.whole_job,"
 		" EXISTS (SELECT 1 FROM content_item WHERE content = c.content AND kind = ?4"
 		"  AND (name = ?5 OR ?5 IS NULL)),"
-		" EXISTS (SELECT 1 FROM content_item WHERE content = c.content AND kind = ?6)"
+		" EXISTS (SELECT 1 FROM content_item WHERE content = c.content AND kind = ?6),"
+		" EXISTS (SELECT 1 FROM content_item WHERE content = c.content AND kind = ?7)"
 		" FROM chosen c CROSS JOIN run ON run.id = c.run"
 		" CROSS JOIN host ON host.id = c.host ORDER BY c.start_ns, c.id");
 	sqlite3_stmt *row =
@@ -60,6 +61,7 @@ int store_list_blocks(struct store *store, const struct selection *selection, co
 	if (row) {
 		db_check(store, sqlite3_bind_text(row, 5, type, -1, SQLITE_STATIC));
 		db_check(store, sqlite3_bind_int(row, 6, CONTENT_NOTES));
+		db_check(store, sqlite3_bind_int(row, 7, CONTENT_COUNTER));
 	}
 	while (db_next_row(store, row)) {
 		struct block block = {
@@ -71,6 +73,7 @@ int store_list_blocks(struct store *store, const struct selection *selection, co
 			.whole_job = sqlite3_column_int(row, 6),
 			.has_type = sqlite3_column_int(row, 7),
 			.has_notes = sqlite3_column_int(row, 8),
+			.has_counters = sqlite3_column_int(row, 9),
 		};
 
 		if (ret->hosts.failed || ARRAY_PUSH(ret->blocks, block) < 0)

@@ -59,7 +59,8 @@ static int64_t put_frame(struct store *store, struct frame frame, int64_t day)
 static void put_label(struct store *store, const struct batch *batch, const char *key,
                       const char *value)
 {
-	if (!*value)
+	/* Pids would fill the list without end. */
+	if (!*value || strcmp(key, "pid") == 0)
 		return;
 	(void)db_run(store,
 	             "INSERT INTO label VALUES(?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE"

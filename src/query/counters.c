@@ -1,0 +1,258 @@
+#include "query/counters.h"
+
+#include <math.h>
+
+#include "base/decimal.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "query/matcher.h"
+#include "query/timeline.h"
+
+#define MAX_SERIES 50000
+#define MAX_CELLS 2000000
+
+struct counter_scan {
+	struct counter_table *table;
+	struct time_range time;
+	struct matchers where;
+	struct pattern *name;
+	struct interner keys; /* an id is a position in the table, plus one */
+	bool saw_any;
+};
+
+static void counter_scan_release(struct counter_scan *scan)
+{
+	matchers_release(&scan->where);
+	pattern_freep(&scan->name);
+	interner_release(&scan->keys);
+}
+
+static const char *label_of(const char *key, const void *labels)
+{
+	return labels_get(*(const struct labels *)labels, key);
+}
+
+/* Leaves `*ret` NULL when the table is full. */
+static int find_series(struct counter_scan *scan, const struct batch *batch,
+                       const struct counter_key *of, struct counter_series **ret)
+{
+	struct counter_table *table = scan->table;
+	struct interner *strings = &table->answer.strings;
+	struct labels labels = batch_get_labels(batch, of->labels);
+	struct counter_series fresh = {.min = INFINITY, .max = -INFINITY, .last_time = INT64_MIN};
+	AUTO(buffer_release) struct buffer key = {0};
+	uint32_t id;
+
+	buffer_printf(&key, "%s%c%s%c", batch_text(batch, of->name), 0, batch_text(batch, of->unit),
+	              0);
+	buffer_append(&key, labels.bytes, labels.size);
+	if (key.failed)
+		return -ENOMEM;
+	id = interner_find(&scan->keys, key.data, key.size);
+	if (!id &&
+	    table->series.count >= MIN(MAX_SERIES, MAX_CELLS / MAX(table->bucket_count, 1))) {
+		table->answer.partial = true;
+		answer_warn(&table->answer, 0,
+		            "only the first %zu series are given: narrow where or name, or ask for "
+		            "fewer buckets",
+		            table->series.count);
+		return 0;
+	}
+	if (!id) {
+		id = interner_add(&scan->keys, key.data, key.size);
+		fresh.name = interner_text(strings, interner_add(strings, key.data, key.size));
+		if (!id || strings->failed)
+			return -ENOMEM;
+		fresh.unit = fresh.name + strlen(fresh.name) + 1;
+		fresh.labels = (struct labels){fresh.unit + strlen(fresh.unit) + 1, labels.size};
+		fresh.buckets = calloc(table->bucket_count + 1, sizeof(*fresh.buckets));
+		if (!fresh.buckets || ARRAY_PUSH(table->series, fresh) < 0) {
+			free(fresh.buckets);
+			return -ENOMEM;
+		}
+	}
+	*ret = &table->series.items[id - 1];
+	return 0;
+}
+
+static void add_point(const struct counter_table *table, struct counter_series *series,
+                      int64_t time, double value)
+{
+	struct counter_bucket *bucket =
+		&series->buckets[table->bucket_count ? (time - table->start) / table->step : 0];
+
+	bucket->sum += value;
+	bucket->points++;
+	series->all.sum += value;
+	series->all.points++;
+	series->min = MIN(series->min, value);
+	series->max = MAX(series->max, value);
+	if (time >= series->last_time) {
+		series->last_time = time;
+		series->last = value;
+	}
+}
+
+static int read_counter(struct counter_scan *scan, const struct batch *batch,
+                        const struct counter *counter, struct error *err)
+{
+	struct labels labels = batch_get_labels(batch, counter->key.labels);
+	int wanted = matchers_hold(&scan->where, label_of, &labels, err);
+	struct counter_series *series = NULL;
+
+	if (wanted > 0 && scan->name)
+		wanted = pattern_match(scan->name, batch_text(batch, counter->key.name), err);
+	if (wanted < 0)
+		return wanted;
+	ARRAY_FOREACH(point, counter->points) {
+		if (point->time < scan->time.from || point->time >= scan->time.to)
+			continue;
+		scan->saw_any = true;
+		if (wanted && !series && find_series(scan, batch, &counter->key, &series) < 0)
+			return error_nomem(err);
+		if (!series)
+			break;
+		add_point(scan->table, series, point->time,
+		          decimal_to_double(point->value, counter->key.scale));
+	}
+	return 0;
+}
+
+static int read_block(struct counter_scan *scan, struct store *store, const struct block *block,
+                      struct error *err)
+{
+	AUTO(batch_freep) struct batch *batch = NULL;
+	int status = store_read_block(store, block, &batch, err);
+
+	if (status == -EBADMSG || status == -EPROTONOSUPPORT) {
+		scan->table->answer.partial = true;
+		answer_warn(&scan->table->answer, 0, "the window at %s was skipped: %s",
+		            time_text(block->time.from).text, err->message);
+		return 0;
+	}
+	if (status < 0)
+		return status;
+	ARRAY_FOREACH(counter, batch->counters)
+		if (read_counter(scan, batch, counter, err) < 0)
+			return err->code;
+	return 0;
+}
+
+static void choose_buckets(struct counter_table *table, struct time_range time, size_t most)
+{
+	int64_t last = MAX(time.to - 1, time.from);
+
+	/* Counters are read once a second, so a shorter step would be full of gaps. */
+	table->step = timeline_round_step(
+		MAX((last - time.from) / (int64_t)MAX(most - 1, 1) + 1, NS_PER_SECOND));
+	table->start = most == 1 ? time.from : time.from / table->step * table->step;
+	table->bucket_count = (last - table->start) / table->step + 1;
+}
+
+static int compare_series(const void *a, const void *b)
+{
+	const struct counter_series *x = a, *y = b;
+
+	return strcmp(x->name, y->name)
+	               ?: memcmp(x->labels.bytes, y->labels.bytes, MIN(x->labels.size, y->labels.size))
+	               ?: COMPARE(x->labels.size, y->labels.size);
+}
+
+int query_counters(struct store *store, const struct query *query, const char *name,
+                   size_t max_buckets, struct counter_table *ret, struct error *err)
+{
+	AUTO(counter_scan_release) struct counter_scan scan = {.table = ret};
+	AUTO(block_list_release) struct block_list list = {0};
+	struct selection selection;
+	struct range range;
+
+	if (matchers_parse(query->where ?: "", &scan.where, err) < 0 ||
+	    (name && *name && pattern_compile(name, false, &scan.name, err) < 0) ||
+	    range_resolve(store, query->range, query->time, &range, err) < 0)
+		return err->code;
+	selection = range_selection(&range);
+	ret->answer.sides[SIDE_NEW].time = scan.time = range.time;
+	if (max_buckets)
+		choose_buckets(ret, range.time, max_buckets);
+	if (store_list_blocks(store, &selection, "", &list, err) < 0)
+		return err->code;
+	ARRAY_FOREACH(block, list.blocks) {
+		if (query->cancelled && *query->cancelled)
+			return error_set(err, -ECANCELED, "the server is stopping");
+		if (block->has_counters && read_block(&scan, store, block, err) < 0)
+			return err->code;
+	}
+	ARRAY_SORT(ret->series, compare_series);
+	if (!ret->series.count)
+		answer_warn(&ret->answer, 0, "%s",
+		            scan.saw_any ? "no counter matches: leave out where and name to see all"
+		                         : "there are no counters in that range: flamewell doctor "
+		                           "says which a machine has");
+	return ret->answer.strings.failed ? error_nomem(err) : 0;
+}
+
+double counter_mean(struct counter_bucket bucket)
+{
+	return bucket.points ? bucket.sum / (double)bucket.points : NAN;
+}
+
+void counter_labels_put_json(struct labels labels, struct buffer *out)
+{
+	json_open(out, "labels", '{');
+	LABELS_FOREACH(key, labels)
+		json_string(out, key, label_value(key));
+	json_close(out, '}');
+}
+
+static void put_series(const struct counter_series *series, size_t buckets, struct buffer *out)
+{
+	json_open(out, NULL, '{');
+	json_string(out, "name", series->name);
+	json_string(out, "unit", series->unit);
+	counter_labels_put_json(series->labels, out);
+	json_integer(out, "points", (int64_t)series->all.points);
+	json_real(out, "min", series->min);
+	json_real(out, "mean", counter_mean(series->all));
+	json_real(out, "max", series->max);
+	json_real(out, "last", series->last);
+	json_time(out, "last_time", series->last_time);
+	if (buckets) {
+		json_open(out, "values", '[');
+		for (size_t i = 0; i < buckets; i++)
+			json_real(out, NULL, counter_mean(series->buckets[i]));
+		json_close(out, ']');
+	}
+	json_close(out, '}');
+}
+
+void counter_table_put_json(const struct counter_table *table, struct buffer *out)
+{
+	const struct answer *answer = &table->answer;
+
+	json_open(out, NULL, '{');
+	json_time(out, "from", answer->sides[SIDE_NEW].time.from);
+	json_time(out, "to", answer->sides[SIDE_NEW].time.to);
+	json_string(out, "resolution", "raw");
+	json_bool(out, "partial", answer->partial);
+	json_open(out, "warnings", '[');
+	ARRAY_FOREACH(warning, answer->warnings)
+		json_string(out, NULL, interner_text(&answer->strings, warning->message));
+	json_close(out, ']');
+	if (table->bucket_count) {
+		json_time(out, "start", table->start);
+		json_integer(out, "step", table->step);
+	}
+	json_open(out, "series", '[');
+	ARRAY_FOREACH(series, table->series)
+		put_series(series, table->bucket_count, out);
+	json_close(out, ']');
+	json_close(out, '}');
+}
+
+void counter_table_release(struct counter_table *table)
+{
+	ARRAY_FOREACH(series, table->series)
+		free(series->buckets);
+	ARRAY_FREE(table->series);
+	answer_release(&table->answer);
+}
