@@ -1,6 +1,7 @@
 #include "symbols/identity.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
