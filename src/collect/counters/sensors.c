@@ -165,14 +165,13 @@ static void open_or_close_pmu(const struct round *round, int64_t busy)
 	struct gpu_device *device = round->device;
 	struct gpu_pmu *pmu = &device->pmu;
 	bool is_xe = device_driver_is(device, "xe");
+	bool may_open = !pmu->engines.count && round->now >= pmu->next_try;
 
 	if (pmu->engines.count && is_xe && busy < XE_CLOSE_BELOW_BUSY)
 		pmu_close(pmu);
-	else if (pmu->engines.count || round->now < pmu->next_try)
-		return;
-	else if (device_driver_is(device, "i915"))
+	else if (may_open && device_driver_is(device, "i915"))
 		pmu_open_i915(pmu, round->root, device->name);
-	else if (is_xe &&
+	else if (may_open && is_xe &&
 	         readings_highest(round->out, METRIC_ACTIVE, device->name) >= XE_OPEN_WHEN_ACTIVE)
 		pmu_open_xe(pmu, round->root, device->name);
 	else
