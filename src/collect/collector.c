@@ -54,14 +54,16 @@ struct collector {
 	int64_t swept_at, wake_debt_until;
 	uint64_t drops_noted;
 	uint64_t gpu_skipped;
-	bool kernel_code_changed, is_finishing;
+	bool is_finishing;
 };
 
 static void handle_event(const struct process_event *event, void *context)
 {
 	struct collector *c = context;
 
-	c->kernel_code_changed |= event->kind == EVENT_KERNEL_CODE;
+	if (event->kind == EVENT_KERNEL_CODE)
+		kallsyms_add_jitted(&c->kernel.kallsyms, event->file.start, event->file.end,
+		                    event->file.path);
 	processes_handle(&c->processes, event);
 	gpu_counters_handle(&c->counters, &c->processes, event);
 }
@@ -164,7 +166,7 @@ static int deliver_windows(struct collector *c, int64_t overdue, struct error *e
 	while (c->windows.closed.count) {
 		AUTO(batch_freep) struct batch *batch = NULL;
 
-		kallsyms_age(&c->kernel.kallsyms, TAKE(c->kernel_code_changed, false));
+		kallsyms_age(&c->kernel.kallsyms);
 		batch = windows_take(&c->windows, overdue);
 		if (!batch)
 			break;

@@ -110,6 +110,19 @@ static bool read_mapping(struct cursor *in, struct process_event *event)
 	return path;
 }
 
+static bool read_kernel_code(struct cursor *in, struct mapped_file *code)
+{
+	uint64_t type, flags;
+
+	code->start = cursor_fixed(in, 8);
+	code->end = code->start + cursor_fixed(in, 4);
+	type = cursor_fixed(in, 2);
+	flags = cursor_fixed(in, 2);
+	if (type == PERF_RECORD_KSYMBOL_TYPE_BPF && !(flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER))
+		code->path = strdup(cursor_string(in));
+	return code->path;
+}
+
 /* Returns whether the record is of interest. Tasks outside our PID namespace have pid 0. */
 static bool read_record(const struct perf_event_header *header, struct process_event *event)
 {
@@ -132,7 +145,7 @@ static bool read_record(const struct perf_event_header *header, struct process_e
 		return read_mapping(&in, event);
 	case PERF_RECORD_KSYMBOL:
 		event->kind = EVENT_KERNEL_CODE;
-		return true;
+		return read_kernel_code(&in, &event->file);
 	default:
 		return false;
 	}

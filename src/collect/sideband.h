@@ -11,8 +11,8 @@ enum event_kind {
 	EVENT_FORK, /* of a process, not a thread */
 	EVENT_EXEC,
 	EVENT_MAP,
-	EVENT_EXIT, /* of a process's first thread; others may live on */
-	EVENT_KERNEL_CODE,
+	EVENT_EXIT,        /* of a process's first thread; others may live on */
+	EVENT_KERNEL_CODE, /* a BPF program was loaded; `file` has its range and name */
 	EVENT_LOST,
 };
 

@@ -9,6 +9,7 @@
 
 /* x86-64 keeps the kernel, its modules and BPF programs in the last 2 GiB. */
 #define KERNEL_BASE 0xffffffff80000000ULL
+#define MAX_JITTED 2048
 
 /* Labels that share an address with a function, or mark the padding before one. */
 static bool is_marker(const char *name)
@@ -127,6 +128,15 @@ bool kallsyms_find(struct kallsyms *kallsyms, uint64_t address, const char **ret
 	*ret_name = find_in(&kallsyms->core, address);
 	if (*ret_name || !kallsyms->core.header)
 		return *ret_name;
+	for (size_t i = kallsyms->jitted.count; i-- > 0;) {
+		const struct jitted_code *code = &kallsyms->jitted.items[i];
+
+		if (address >= code->start && address < code->end) {
+			*ret_name = code->name;
+			*ret_image = "bpf";
+			return true;
+		}
+	}
 	if (!kallsyms->modules_checked)
 		refresh_loadable(kallsyms);
 	text_copy(kallsyms->found, sizeof(kallsyms->found),
@@ -155,14 +165,25 @@ bool kallsyms_has(const struct kallsyms *kallsyms, const char *name)
 	return memmem(names, size, wanted, length + 1);
 }
 
-void kallsyms_age(struct kallsyms *kallsyms, bool code_changed)
+void kallsyms_add_jitted(struct kallsyms *kallsyms, uint64_t start, uint64_t end, const char *name)
+{
+	struct jitted_code code = {.start = start, .end = end};
+
+	text_copy(code.name, sizeof(code.name), name);
+	if (kallsyms->jitted.count == MAX_JITTED || ARRAY_PUSH(kallsyms->jitted, code) < 0) {
+		kallsyms->jitted.count = 0;
+		kallsyms->loadable_fresh = false;
+	}
+}
+
+void kallsyms_age(struct kallsyms *kallsyms)
 {
 	kallsyms->modules_checked = false;
-	kallsyms->loadable_fresh &= !code_changed;
 }
 
 void kallsyms_release(struct kallsyms *kallsyms)
 {
+	ARRAY_FREE(kallsyms->jitted);
 	index_unmap(&kallsyms->core);
 	index_unmap(&kallsyms->loadable);
 }

@@ -1,15 +1,22 @@
 /* Names of kernel code. Start from a zeroed one. */
 #pragma once
 
+#include "base/array.h"
 #include "symbols/index.h"
 
 #define KALLSYMS_HIDDEN                                                                            \
 	"kernel frames have no names because /proc/kallsyms hides its addresses: run with sudo "   \
 	"or CAP_SYSLOG, and with kernel.kptr_restrict below 2"
 
+struct jitted_code {
+	uint64_t start, end;
+	char name[96];
+};
+
 struct kallsyms {
-	struct index core;     /* fixed until the next boot, and so cached on disk */
-	struct index loadable; /* modules and BPF programs */
+	struct index core;                /* fixed until the next boot, and so cached on disk */
+	struct index loadable;            /* modules and BPF programs */
+	ARRAY(struct jitted_code) jitted; /* loaded since, oldest first */
 	uint64_t modules_hash;
 	char found[1024];
 	bool loadable_fresh, modules_checked;
@@ -22,7 +29,8 @@ bool kallsyms_find(struct kallsyms *kallsyms, uint64_t address, const char **ret
                    const char **ret_image);
 /* Whether the kernel itself, without its modules, has this function. */
 bool kallsyms_has(const struct kallsyms *kallsyms, const char *name);
-/* Call it between windows: modules may have come or gone, and `code_changed` if BPF programs did.
- */
-void kallsyms_age(struct kallsyms *kallsyms, bool code_changed);
+/* For a BPF program that was just loaded. Reading all symbols again would take 100 ms. */
+void kallsyms_add_jitted(struct kallsyms *kallsyms, uint64_t start, uint64_t end, const char *name);
+/* Call it between windows: modules may have come or gone. */
+void kallsyms_age(struct kallsyms *kallsyms);
 void kallsyms_release(struct kallsyms *kallsyms);

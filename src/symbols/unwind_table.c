@@ -1,55 +1,36 @@
 #include "symbols/unwind_table.h"
 
+#include "base/cleanup.h"
 #include "symbols/cfi_rows.h"
+#include "symbols/gap_rows.h"
 
-#define FUNCTION_ALIGNMENT 16
+/* Looking at the first bytes of every function would read all of a large file from disk. */
+#define MAX_INSPECTED_FUNCTIONS 20000
 
-struct sources {
-	const struct elf_file *file;
-	const struct symbol_list *functions;
-	struct table_builder table;
-};
-
-/* Following rbp through code that keeps no frame would skip callers without a sign. */
-static void add_piece(struct sources *sources, uint64_t start, uint64_t end)
+/*
+ * glibc's __start_context is the return address of a makecontext function, but its CFI claims a
+ * caller. It has no dynamic symbol, so it is known by its start: mov %rbx,%rsp.
+ */
+static bool starts_coroutines(const struct elf_file *file, const struct fde *fde)
 {
-	struct cursor code = elf_file_at(sources->file, start, end - start);
-	union rule rule = {.kind = RULE_NONE};
+	enum {
+		ENDBR64 = 0xfa1e0ff3,
+		MOVE_BX_TO_SP = 0xdc8948
+	};
+	struct cursor code = elf_file_at(file, fde->start, 8);
+	uint64_t bytes = cursor_fixed(&code, 8);
 
-	if (start == sources->file->header.e_entry && end - start < 256)
-		rule.kind = RULE_ENTRY;
-	else if (memmem(code.at, cursor_left(&code), "\x48\x89\xe5", 3))
-		rule.kind = RULE_FRAME_POINTER;
-	table_builder_add(&sources->table, start, rule);
-}
-
-static void add_gap(struct sources *sources, uint64_t start, uint64_t end)
-{
-	const struct symbol_list *functions = sources->functions;
-	uint64_t entry = sources->file->header.e_entry;
-	size_t next;
-
-	/* Padding is never run, and rows for it would nearly double the table. */
-	if (start >= end || (end - start < FUNCTION_ALIGNMENT && end % FUNCTION_ALIGNMENT == 0))
-		return;
-	for (next = symbol_list_first_after(functions, start); start < end;) {
-		uint64_t stop = entry > start ? MIN(entry, end) : end;
-
-		while (next < functions->list.count && functions->list.items[next].start <= start)
-			next++;
-		if (next < functions->list.count)
-			stop = MIN(stop, functions->list.items[next].start);
-		add_piece(sources, start, stop);
-		start = stop;
-	}
+	return (((uint32_t)bytes == ENDBR64 ? bytes >> 32 : bytes) & 0xffffff) == MOVE_BX_TO_SP;
 }
 
 void unwind_table_write(const struct elf_file *file, const struct cfi *cfi,
                         const struct symbol_list *functions, struct index_writer *writer)
 {
-	struct sources sources = {file, functions, {.base = writer->header.base}};
+	struct table_builder table = {.base = writer->header.base};
+	AUTO(gap_reader_release) struct gap_reader gaps;
 	size_t next = 0;
 
+	gap_reader_init(&gaps, file, functions);
 	ARRAY_FOREACH(segment, file->segments) {
 		uint64_t done = segment->p_vaddr, end = done + segment->p_memsz;
 
@@ -58,12 +39,21 @@ void unwind_table_write(const struct elf_file *file, const struct cfi *cfi,
 		for (; next < cfi->fdes.count && cfi->fdes.items[next].start < end; next++) {
 			const struct fde *fde = &cfi->fdes.items[next];
 
-			add_gap(&sources, done, fde->start);
-			cfi_add_rows(cfi, fde, &sources.table);
+			if (cfi->fdes.count <= MAX_INSPECTED_FUNCTIONS &&
+			    starts_coroutines(file, fde)) {
+				gap_reader_add_rows(&gaps, done, fde->start - 1, &table);
+				table_builder_add(&table, fde->start - 1,
+				                  (union rule){.kind = RULE_COROUTINE});
+				table_builder_add(&table, fde->start,
+				                  (union rule){.kind = RULE_ROOT});
+			} else {
+				gap_reader_add_rows(&gaps, done, fde->start, &table);
+				cfi_add_rows(cfi, fde, &table);
+			}
 			done = fde->end;
 		}
-		add_gap(&sources, done, end);
-		table_builder_add(&sources.table, end, (union rule){.kind = RULE_NONE});
+		gap_reader_add_rows(&gaps, done, end, &table);
+		table_builder_add(&table, end, (union rule){.kind = RULE_NONE});
 	}
-	table_builder_finish(&sources.table, &writer->parts[INDEX_PAGES]);
+	table_builder_finish(&table, &writer->parts[INDEX_PAGES]);
 }

@@ -5,8 +5,10 @@
 #include <elfutils/libdw.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/cleanup.h"
+#include "base/io.h"
 #include "symbols/index_writer.h"
 #include "symbols/table_builder.h"
 #include "tests/unit/indexed_file.h"
@@ -68,8 +70,6 @@ static bool check_row(Dwarf_Frame *frame, const struct index *index, Dwarf_Addr 
 	bool is_signal;
 	size_t count;
 
-	if (rule.kind == RULE_COROUTINE)
-		return true; /* glibc's own entry for it is wrong, and knows of a caller */
 	(void)dwarf_frame_info(frame, NULL, NULL, &is_signal);
 	CHECK(is_signal == (rule.kind == RULE_SIGNAL));
 	CHECK(dwarf_frame_register(frame, RA_COLUMN, memory, &ops, &count) == 0);
@@ -96,6 +96,7 @@ static void compare_with_libdw(const char *path, size_t least_rows)
 	AUTO_CLOSE int fd = open(path, O_RDONLY);
 	const struct index_segment *segments;
 	size_t segment_count, rows = 0, unsupported = 0;
+	bool in_coroutine_root = false;
 	Dwarf_CFI *cfi;
 	Elf *elf;
 
@@ -113,6 +114,12 @@ static void compare_with_libdw(const char *path, size_t least_rows)
 		if (dwarf_cfi_addrframe(cfi, address, &frame) != 0)
 			continue;
 		(void)dwarf_frame_info(frame, NULL, &end, NULL);
+		/* We depart from glibc's entry for __start_context, which claims a caller. */
+		in_coroutine_root = index_find_rule(&index, address).kind == RULE_ROOT &&
+		                    (in_coroutine_root ||
+		                     index_find_rule(&index, address - 1).kind == RULE_COROUTINE);
+		if (in_coroutine_root)
+			continue;
 		rows++;
 		unsupported += !check_row(frame, &index, address);
 		(void)check_row(frame, &index, end - 1);
@@ -137,6 +144,54 @@ TEST(libstdcxx_agrees_with_libdw)
 TEST(cc1_agrees_with_libdw)
 {
 	compare_with_libdw(compiler_file("-print-prog-name=cc1"), 150000);
+}
+
+/* Indexes a file as if it had no CFI, and holds the rules read off its code against that CFI. */
+static void compare_code_with_cfi(const char *path, size_t least_percent)
+{
+	AUTO(index_unmap) struct index truth = {0}, read = {0};
+	AUTO(buffer_release) struct buffer bytes = {0};
+	size_t count, total = 0, known = 0, wrong = 0;
+	const struct index_segment *segment;
+	struct error err;
+	Elf64_Ehdr *header;
+
+	index_of_file(path, &truth);
+	assert_int_equal(io_read_file(&bytes, GIB, "%s", path), 0);
+	header = (void *)bytes.data;
+	for (char *name; (name = memmem(bytes.data, bytes.size, ".eh_frame", sizeof(".eh_frame")));)
+		name[1] = 'x';
+	for (Elf64_Phdr *entry = (void *)(bytes.data + header->e_phoff),
+	                *end = entry + header->e_phnum;
+	     entry < end; entry++)
+		entry->p_type = entry->p_type == PT_GNU_EH_FRAME ? PT_NULL : entry->p_type;
+	assert_ok(index_of_bytes(&bytes, &read, &err));
+	segment = index_part(&truth, INDEX_SEGMENTS, sizeof(*segment), &count);
+	for (uint64_t address = segment->address; address < segment->address + segment->size;
+	     address++) {
+		union rule wanted = index_find_rule(&truth, address),
+			   rule = index_find_rule(&read, address);
+
+		if (wanted.kind != RULE_CFA || !index_find_function(&truth, address))
+			continue;
+		total++;
+		known += rule.kind == RULE_CFA;
+		if (rule.kind != RULE_CFA || rule.base != wanted.base ||
+		    rule.offset == wanted.offset)
+			continue;
+		wrong++;
+	}
+	print_message("%s: %zu of %zu bytes have a rule, %zu another than the CFI's\n", path, known,
+	              total, wrong);
+	assert_true(known * 100 >= total * least_percent);
+	assert_true(wrong * 1000 < known);
+}
+
+TEST(rules_read_off_the_code_agree_with_the_cfi)
+{
+	compare_code_with_cfi(compiler_file("-print-file-name=libc.so.6"), 80);
+	compare_code_with_cfi(compiler_file("-print-file-name=libsqlite3.so"), 80);
+	compare_code_with_cfi(compiler_file("-print-file-name=libstdc++.so.6"), 70);
 }
 
 static union rule rule_of_row(uint64_t row)
@@ -175,6 +230,7 @@ int main(void)
 		cmocka_unit_test(libc_agrees_with_libdw),
 		cmocka_unit_test(libstdcxx_agrees_with_libdw),
 		cmocka_unit_test(cc1_agrees_with_libdw),
+		cmocka_unit_test(rules_read_off_the_code_agree_with_the_cfi),
 		cmocka_unit_test(tables_of_any_size_find_every_row),
 	};
 

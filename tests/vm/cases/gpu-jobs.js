@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { assertJobs, assertNear, database } from '../gpu.js';
 
 export default {
-  about: 'GPU jobs come out within 2%, under the stacks that queued them',
+  about: 'GPU jobs come out within 2%, under the stacks that queued them, and 10,000 all join',
   modules: ['fakegpu'],
   programs: ['flamewell', 'gpu-work'],
   icount: true,
@@ -14,6 +14,8 @@ export default {
       wait
       gpu-work --draw 2,7000 --wait fence >waiter.json
       gpu-work --ring 1 --vblanks 4,16667 >/dev/null'
+
+    flamewell record --db many.db -- gpu-work --bursts 100 --draw 60,50 --blur 40,100 >many.json
 
     gpu-work --seconds 1000 --draw 2,30000 >/dev/null &
     flamewell record --db scoped.db --types gpu,gpu-wait --unwind copy -- gpu-work --bursts 4 --blur 2,10000 >scoped.json
@@ -32,6 +34,10 @@ export default {
     assert.deepEqual([sums.gfx.calls, sums.copy.calls, sums['fence wait'].calls, sums.crtc1.calls], [23, 20, 2, 4]);
     assertNear(sums.copy.max, 30e6, 'the longest copy job');
     assertNear(sums['fence wait'].total, output.json('waiter.json').draw_scene.blocked_ns, 'the time blocked on fences');
+
+    const many = database(output, sandbox, 'many.db');
+    assertJobs(many, output.json('many.json'), 'gfx');
+    assert.equal(many.json('spans').rows.length, 10000);
 
     // The other process's jobs are charged to no one, but ours start only when they are done.
     const scoped = database(output, sandbox, 'scoped.db');

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { database } from '../gpu.js';
 
 export default {
-  about: 'a late driver is picked up, 10,000 jobs all join, and every kind of loss is counted',
+  about: 'a late driver is picked up, and every kind of loss is counted',
   lateModules: ['fakegpu', 'gpu-sched'],
   programs: ['flamewell', 'gpu-work'],
   cpus: 2,
@@ -13,7 +13,7 @@ export default {
     await grep -q http serve.log
     load fakegpu
     await sh -c 'wget -qO- http://127.0.0.1:7070/api/v1/status | grep -q "DRM scheduler"'
-    gpu-work --bursts 100 --draw 100,1 >many.json
+    gpu-work --bursts 50 --draw 4,1000 >many.json
     kill $daemon
     wait $daemon
 
@@ -32,7 +32,7 @@ export default {
     const report = (name, ...args) => database(output, sandbox, name).json('report', '--type', 'gpu', ...args);
     assert.match(output.json('doctor.json').rows.find((row) => row.name === 'gpu').detail, /no GPU driver/);
     const many = report('late.db');
-    assert.deepEqual([many.samples, many.lost], [10000, 0]);
+    assert.deepEqual([many.samples, many.lost], [200, 0]);
     database(output, sandbox, 'late.db').stacks('gpu').expect(90, 100, '_start;...;main;draw_scene');
 
     const killed = report('killed.db');
