@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The walk of the current task's user stack, in the kernel. Two things make it cheap: rules are
- * cached by address, so a frame seen before costs one array lookup, and the stack is read in
- * blocks, since each read of user memory has a high fixed cost.
+ * cached by table and offset, for all processes, so a frame seen before costs one array lookup, and
+ * the stack is read in blocks, since each read of user memory has a high fixed cost.
  */
 #pragma once
 
@@ -11,7 +11,6 @@
 
 #define RULE_CACHE_BITS 15
 #define STACK_BLOCK_BYTES 1024ULL
-#define IN_LATER_PAGE 1 /* no rule has these bits */
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
 /* Unwind tables and spaces. Memory is taken only for the pages in use. */
@@ -40,9 +39,20 @@ struct stack_memory {
 	__u64 words[STACK_BLOCK_BYTES / 8];
 };
 
+struct found_mapping {
+	__u64 start;
+	struct space_mapping mapping;
+};
+
+struct recent_mappings {
+	__u64 space;
+	struct found_mapping latest, previous;
+};
+
 /* Kept in a map, where the verifier does not track values and so has few states to explore. */
 struct capture {
-	__u64 busy;
+	__u64 busy, woke_at;
+	struct recent_mappings recent;
 	struct walk walk;
 	struct stack_memory memory;
 	struct stack_record record;
@@ -82,62 +92,71 @@ __attribute__((noinline)) __u64 find_rule_in_table(__u32 table, __u32 offset)
 	return 0;
 }
 
-INLINE __u64 cache_key(__u64 id, __u64 address)
+INLINE __u64 find_rule_cached(__u32 table, __u32 offset)
 {
-	return (address + id * GOLDEN_RATIO) * GOLDEN_RATIO;
+	__u64 key = ((__u64)table << 32 | offset) * GOLDEN_RATIO, rule;
+	__u32 index = key >> (64 - RULE_CACHE_BITS);
+	volatile struct cached_rule *cached = bpf_map_lookup_elem(&rule_cache, &index);
+
+	if (!cached)
+		return 0;
+	rule = cached->rule;
+	if ((cached->check ^ rule) == key)
+		return rule;
+	rule = find_rule_in_table(table, offset);
+	if (rule) {
+		cached->rule = rule;
+		cached->check = key ^ rule;
+	}
+	return rule;
 }
 
-/* Yields the rule cached under `key`, or else that of `search`, which it then caches. */
-#define CACHED(key, search)                                                                        \
-	({                                                                                         \
-		__u64 key_ = (key), rule_ = 0;                                                     \
-		__u32 index_ = key_ >> (64 - RULE_CACHE_BITS);                                     \
-		volatile struct cached_rule *entry_ = bpf_map_lookup_elem(&rule_cache, &index_);   \
-		if (entry_) {                                                                      \
-			rule_ = entry_->rule;                                                      \
-			if ((entry_->check ^ rule_) != key_ && (rule_ = (search))) {               \
-				entry_->rule = rule_;                                              \
-				entry_->check = key_ ^ rule_;                                      \
-			}                                                                          \
-		}                                                                                  \
-		rule_;                                                                             \
-	})
-
-/* Rules are cached by table too, so that a new process starts warm where another has been. */
-__attribute__((noinline)) __u64 find_rule_in_page(__u64 page_key, __u64 address)
+/* Returns 1 if the address lies in a later page of its space; else 0, with the nearest mapping. */
+__attribute__((noinline)) int search_space_page(__u64 page_key, __u64 address,
+                                                struct found_mapping *found)
 {
 	const struct space_page *page = bpf_map_lookup_elem(&pages, &page_key);
-	__u32 table, offset;
 	__u64 at;
 
-	if (!page)
+	if (!page || !found)
 		return 0;
 	if (address >= page->next_page_start)
-		return IN_LATER_PAGE;
+		return 1;
 	at = SEARCH_SORTED(page->starts, SPACE_PAGE_MAPPINGS, address);
-	if (address - page->starts[at] >= page->mappings[at].size)
-		return 0;
-	table = page->mappings[at].table;
-	offset = address - page->mappings[at].base;
-	if (table == TABLE_FRAME_POINTERS)
-		return (union rule){.kind = RULE_FRAME_POINTER}.bits;
-	return CACHED(cache_key(-(__u64)table, offset), find_rule_in_table(table, offset));
-}
-
-__attribute__((noinline)) __u64 find_rule(__u64 space, __u64 address)
-{
-	for (__u32 number = 0; number < SPACE_MAX_PAGES; number++) {
-		__u64 rule = find_rule_in_page(space_page_key(space, number), address);
-
-		if (rule != IN_LATER_PAGE)
-			return rule;
-	}
+	*found = (struct found_mapping){page->starts[at], page->mappings[at]};
 	return 0;
 }
 
-INLINE __u64 find_rule_cached(__u64 space, __u64 address)
+__attribute__((noinline)) int search_space(__u64 space, __u64 address, struct found_mapping *found)
 {
-	return CACHED(cache_key(space, address), find_rule(space, address));
+	for (__u32 number = 0; number < SPACE_MAX_PAGES && found; number++)
+		if (!search_space_page(space_page_key(space, number), address, found))
+			break;
+	return 0;
+}
+
+INLINE int mapping_holds(const struct found_mapping *found, __u64 address)
+{
+	return address - found->start < found->mapping.size;
+}
+
+/* Most stacks go back and forth between a program and one library, so two mappings are kept. */
+INLINE __u64 find_rule(struct recent_mappings *recent, __u64 space, __u64 address)
+{
+	if (!mapping_holds(&recent->latest, address)) {
+		struct found_mapping found = recent->previous;
+
+		if (!mapping_holds(&found, address))
+			search_space(space, address, &found);
+		if (!mapping_holds(&found, address))
+			return 0;
+		recent->previous = recent->latest;
+		recent->latest = found;
+	}
+	if (recent->latest.mapping.table == TABLE_FRAME_POINTERS)
+		return (union rule){.kind = RULE_FRAME_POINTER}.bits;
+	return find_rule_cached(recent->latest.mapping.table,
+	                        address - recent->latest.mapping.base);
 }
 
 static long walk_one_frame(__u32 depth, struct capture **context)
@@ -145,8 +164,8 @@ static long walk_one_frame(__u32 depth, struct capture **context)
 	struct capture *capture = *context;
 	struct stack_record *record = &capture->record;
 	__u64 at = (__u64)record->kernel_depth + depth;
-	union rule rule = {
-		.bits = find_rule_cached(record->space, walk_lookup_address(&capture->walk))};
+	union rule rule = {.bits = find_rule(&capture->recent, record->space,
+	                                     walk_lookup_address(&capture->walk))};
 
 	if (rule.kind == RULE_MISSING) {
 		record->end = WALK_NO_TABLE;
@@ -164,6 +183,8 @@ INLINE void walk_in_kernel(struct capture *capture)
 {
 	struct capture *context = capture;
 
+	if (capture->recent.space != capture->record.space)
+		capture->recent = (struct recent_mappings){.space = capture->record.space};
 	capture->memory.block_address = 1;
 	bpf_loop(MAX_USER_FRAMES, walk_one_frame, &context, 0);
 	if (capture->record.end == WALK_ON)

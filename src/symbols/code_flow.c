@@ -5,9 +5,9 @@
 #define MAX_SWITCH_DISTANCE (16 * KIB)
 
 struct attempt {
-	bool is_guess;
+	bool is_guess, is_function;
 	bool padding_ends_calls; /* take a call that padding follows for one that never returns */
-	bool was_confirmed;      /* by a return, or by meeting known code */
+	bool was_confirmed;      /* by a return, an aligned call, or by meeting known code */
 	size_t first_step;
 };
 
@@ -66,7 +66,7 @@ static bool meet(struct flow_step *known, const struct frame_state *state)
 static bool is_plausible(const struct attempt *attempt, enum flow kind,
                          const struct frame_state *state)
 {
-	if (kind == FLOW_INVALID || (state->is_outermost && attempt->is_guess))
+	if (kind == FLOW_INVALID)
 		return false;
 	if (state->is_outermost)
 		return kind != FLOW_RETURN;
@@ -92,7 +92,8 @@ static bool follow(struct code_flow *flow, struct attempt *attempt, struct flow_
 		    (flow->is_start[at.offset] && flow->steps.count > attempt->first_step))
 			return true;
 		if (flow->step_at[at.offset]) {
-			attempt->was_confirmed |= flow->step_at[at.offset] <= attempt->first_step;
+			attempt->was_confirmed |= flow->step_at[at.offset] <= attempt->first_step &&
+			                          !at.state.is_outermost;
 			return meet(&flow->steps.items[flow->step_at[at.offset] - 1], &at.state);
 		}
 		effect = decode(flow, at.offset, &at.state);
@@ -112,7 +113,11 @@ static bool follow(struct code_flow *flow, struct attempt *attempt, struct flow_
 		               (struct flow_edge){at.state, at.offset + effect.distance}) < 0)
 			return false;
 		at.offset += effect.flow == FLOW_JUMP ? effect.distance : effect.length;
-		attempt->was_confirmed |= effect.flow == FLOW_RETURN;
+		/* In mid-function the stack is aligned already, so there this call would not be. */
+		attempt->was_confirmed |=
+			effect.flow == FLOW_RETURN ||
+			(effect.flow == FLOW_CALL && attempt->is_function &&
+		         !at.state.is_outermost && at.state.sp_depth != DEPTH_UNKNOWN);
 		if (effect.flow == FLOW_CALL)
 			return ARRAY_PUSH(flow->after_calls, at) == 0;
 		if (effect.flow == FLOW_INDIRECT_JUMP)
@@ -152,18 +157,23 @@ static bool try_from(struct code_flow *flow, struct attempt attempt, struct flow
 	return false;
 }
 
-static bool try_both_ways(struct code_flow *flow, bool is_guess, struct flow_edge start)
+static bool try_both_ways(struct code_flow *flow, struct attempt attempt, struct flow_edge start)
 {
-	return try_from(flow, (struct attempt){.is_guess = is_guess}, start) ||
-	       try_from(flow, (struct attempt){.is_guess = is_guess, .padding_ends_calls = true},
-	                start);
+	if (try_from(flow, attempt, start))
+		return true;
+	attempt.padding_ends_calls = true;
+	return try_from(flow, attempt, start);
 }
 
-static bool guess_at(struct code_flow *flow, uint64_t offset, const struct flow_edge *last_switch)
+static void guess_at(struct code_flow *flow, uint64_t offset, const struct flow_edge *last_switch)
 {
-	return (last_switch && offset - last_switch->offset < MAX_SWITCH_DISTANCE &&
-	        try_both_ways(flow, true, (struct flow_edge){last_switch->state, offset})) ||
-	       try_both_ways(flow, true, (struct flow_edge){FRAME_STATE_AT_ENTRY, offset});
+	if (last_switch && offset - last_switch->offset < MAX_SWITCH_DISTANCE &&
+	    try_both_ways(flow, (struct attempt){.is_guess = true},
+	                  (struct flow_edge){last_switch->state, offset}))
+		return;
+	flow->is_start[offset] =
+		try_both_ways(flow, (struct attempt){.is_guess = true, .is_function = true},
+	                      (struct flow_edge){FRAME_STATE_AT_ENTRY, offset});
 }
 
 /* The indirect jump that lies closest before `offset`, among the latest. */
@@ -196,10 +206,10 @@ static void run_in_order(struct code_flow *flow)
 
 		if (flow->is_start[offset]) {
 			flow->switches.count = 0;
-			(void)try_both_ways(flow, false,
+			(void)try_both_ways(flow, (struct attempt){0},
 			                    (struct flow_edge){FRAME_STATE_AT_ENTRY, offset});
 		} else if (may_begin && !flow->step_at[offset] && !is_padding(flow, offset)) {
-			(void)guess_at(flow, offset, switch_before(flow, offset, &last_switch));
+			guess_at(flow, offset, switch_before(flow, offset, &last_switch));
 		}
 		if (flow->step_at[offset]) {
 			offset += flow->steps.items[flow->step_at[offset] - 1].length;
@@ -225,9 +235,26 @@ void code_flow_run(struct code_flow *flow, uint64_t entry)
 	if (start.offset < size_of(flow) &&
 	    !try_from(flow, (struct attempt){.is_guess = true}, start)) {
 		start.state.is_outermost = true;
-		(void)try_both_ways(flow, false, start);
+		(void)try_both_ways(flow, (struct attempt){0}, start);
 	}
 	run_in_order(flow);
+}
+
+uint64_t code_flow_measure(struct cursor code)
+{
+	int64_t size = 0, furthest_target = 0;
+	struct effect effect;
+
+	do {
+		struct frame_state unused = FRAME_STATE_AT_ENTRY;
+
+		effect = stack_effect(code, &unused);
+		if (effect.flow == FLOW_BRANCH)
+			furthest_target = MAX(furthest_target, size + effect.distance);
+		size += effect.length;
+	} while (cursor_take(&code, effect.length) &&
+	         (effect.flow < FLOW_JUMP || size <= furthest_target));
+	return size;
 }
 
 const struct flow_step *code_flow_step(const struct code_flow *flow, uint64_t address)

@@ -2,8 +2,8 @@
  * Unwind rules for code that has no CFI (assembly, start files, musl), read off the code itself.
  * From each function's start, every path is followed with the depth of the stack. The result
  * counts only if it is consistent: paths agree where they meet, and each return finds the return
- * address on top. Where no start is known, a guess must also reach such a return, and keep the
- * ABI's alignment at every call.
+ * address on top. Where no start is known, a guess must also keep the ABI's alignment at every
+ * call, and reach one such call or return.
  */
 #pragma once
 
@@ -29,7 +29,7 @@ struct code_flow {
 	uint64_t *budget; /* of instructions still to decode, for the whole file */
 	uint32_t
 		*step_at; /* for each byte that starts a known instruction, its position plus one */
-	uint8_t *is_start; /* for each byte */
+	uint8_t *is_start; /* for each byte: a function is known, or was found, to start here */
 	ARRAY(struct flow_step) steps;
 	ARRAY(struct flow_edge) edges, after_calls;
 	ARRAY(struct flow_edge)
@@ -44,4 +44,6 @@ void code_flow_mark_start(struct code_flow *flow, uint64_t address);
 void code_flow_run(struct code_flow *flow, uint64_t entry);
 /* NULL unless an instruction that was understood starts there. */
 const struct flow_step *code_flow_step(const struct code_flow *flow, uint64_t address);
+/* The size of the function at the start of `code`, taken to end where no path goes on. */
+uint64_t code_flow_measure(struct cursor code);
 void code_flow_release(struct code_flow *flow);

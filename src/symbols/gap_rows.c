@@ -141,6 +141,9 @@ static void add_range(struct gap_reader *reader, struct code_range range,
 				address += sizeof(SIGRETURN) - 1;
 				continue;
 			}
+			if (flow.is_start[address - range.start])
+				(void)ARRAY_PUSH(reader->found,
+				                 (struct code_range){address, range.end});
 			table_builder_add(table, address, rule);
 			address += step ? step->length : 1;
 		} while (address < piece_end);
@@ -175,4 +178,5 @@ void gap_reader_release(struct gap_reader *reader)
 {
 	ARRAY_FREE(reader->code);
 	ARRAY_FREE(reader->hooks);
+	ARRAY_FREE(reader->found);
 }

@@ -12,8 +12,9 @@ struct code_range {
 struct gap_reader {
 	const struct elf_file *file;
 	const struct symbol_list *functions;
-	ARRAY(struct code_range) code; /* some linkers put data in the executable segment too */
-	ARRAY(uint64_t) hooks;         /* functions that the loader calls */
+	ARRAY(struct code_range) code;  /* some linkers put data in the executable segment too */
+	ARRAY(uint64_t) hooks;          /* functions that the loader calls */
+	ARRAY(struct code_range) found; /* where functions start, and how far they can reach */
 	uint64_t budget;
 };
 

@@ -71,10 +71,17 @@ void symbol_list_settle(struct symbol_list *functions)
 	ARRAY_SORT(functions->list, by_start_then_fame);
 	merge_aliases(functions);
 	ARRAY_FOREACH(function, functions->list) {
-		if (!function->size)
-			function->size = MIN(function->limit - function->start, MAX_GUESSED_BYTES);
-		if (function < &ARRAY_LAST(functions->list))
-			function->size = MIN(function->size, function[1].start - function->start);
+		uint64_t room = function < &ARRAY_LAST(functions->list)
+		                        ? function[1].start - function->start
+		                        : UINT64_MAX;
+		bool is_unsized = !function->size;
+
+		function->size = MIN(
+			function->size ?: MIN(function->limit - function->start, MAX_GUESSED_BYTES),
+			room);
+		if (is_unsized && function->name && functions->measure)
+			function->size = MIN(function->size,
+			                     functions->measure(function, functions->context));
 	}
 }
 

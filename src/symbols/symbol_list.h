@@ -15,6 +15,9 @@ struct symbol {
 struct symbol_list {
 	ARRAY(struct symbol) list;
 	struct interner made_names; /* holds the names that are in no string table */
+	/* If set, finds the true size of a function whose `size` is only a bound. */
+	uint64_t (*measure)(const struct symbol *function, const void *context);
+	const void *context;
 	bool failed;
 };
 

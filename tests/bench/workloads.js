@@ -12,6 +12,9 @@ rows = [{"id": i * 7919 % 1009, "name": str(i)} for i in range(3000)]
 for _ in range(int(sys.argv[1])):
     fib(20); sorted(json.loads(json.dumps(rows)), key=lambda row: row["id"])`;
 
+const NODE = `const rows = Array.from({ length: 3000 }, (_, i) => ({ id: i * 7919 % 1009, name: String(i) }));
+for (let i = 0; i < process.argv[1]; i++) JSON.parse(JSON.stringify(rows)).sort((a, b) => a.id - b.id);`;
+
 const C_SOURCE = `#include <stdio.h>\n#include <stdlib.h>\n${Array.from({ length: 12 }, (_, i) =>
   `long f${i}(long *v, int n) { long s = 0; for (int i = 0; i < n; i++) s += v[i] * ${i + 3} + printf("%ld", s); return s; }`).join('\n')}`;
 
@@ -29,6 +32,8 @@ const WORKLOADS = {
   sqlite3: (sandbox) => [4, (size) => ['sqlite3', ':memory:', `.read ${sandbox.write(`work${size}.sql`, SQL.repeat(size))}`]],
   python3: () => [60, (size) => ['/usr/bin/python3', '-c', PYTHON, String(size)]],
   'gcc-loop': compileLoop('gcc'),
+  'clang-loop': compileLoop('clang'),
+  'node': () => [300, (size) => ['node', '--perf-basic-prof', '-e', NODE, String(size)]],
 };
 
 /** Returns a function that gives the workload's command for a run of about so many seconds. */

@@ -6,9 +6,13 @@
 #include "burn.h"
 #include <pthread.h>
 
+#ifndef SECONDS
+#define SECONDS 1
+#endif
+
 FRAME void hot(void)
 {
-	BURN(1);
+	BURN(SECONDS);
 }
 
 FRAME void *worker(void *unused)

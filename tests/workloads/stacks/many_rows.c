@@ -1,0 +1,16 @@
+// An unwind table of three million rows, all of them in use.
+// build: gcc -O2 -fomit-frame-pointer -o $OUT $SRC
+// cpu: 1
+// expect: 95..100 _start;...;main;sawtooth
+#include "burn.h"
+
+void sawtooth(void);
+__asm__(".text; .type sawtooth,@function; sawtooth: .cfi_startproc\n"
+        ".rept 1500000; push %rax; .cfi_adjust_cfa_offset 8; pop %rax; .cfi_adjust_cfa_offset -8; "
+        ".endr\n"
+        "ret; .cfi_endproc; .size sawtooth,.-sawtooth");
+
+FRAME int main(void)
+{
+	FOR_CPU_SECONDS(1) sawtooth();
+}
