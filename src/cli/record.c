@@ -71,8 +71,9 @@ static int store_window(const struct batch *batch, void *context, struct error *
 	struct recording *r = context;
 
 	memcpy(r->run.id, batch->run, RUN_ID_SIZE);
-	r->run.start = r->run.start ?: batch->start;
-	r->run.end = batch->end;
+	/* Windows that waited for names come out of order. */
+	r->run.start = MIN(r->run.start ?: batch->start, batch->start);
+	r->run.end = MAX(r->run.end, batch->end);
 	ARRAY_FOREACH(note, batch->notes)
 		if (interner_count(&r->warnings) <= MAX_WARNINGS)
 			(void)interner_add_text(&r->warnings, batch_text(batch, note->key.message));

@@ -63,10 +63,14 @@ static int collect(const struct collect_options *options, struct link *link, str
 	                             CAP_DAC_READ_SEARCH,
 	                             CAP_CHECKPOINT_RESTORE,
 	                             CAP_SYSLOG,
-	                             CAP_IPC_LOCK};
+	                             CAP_IPC_LOCK,
+	                             CAP_SETUID,
+	                             CAP_SETGID};
+	/* The last two only to speak to a JVM as its own user. */
+	size_t count = COUNT_OF(needed) - (options->jvm_maps ? 0 : 2);
 
 	if (collector_start(options, send_batch, link, &link->collector, err) < 0 ||
-	    privileges_keep_only(needed, COUNT_OF(needed), err) < 0 ||
+	    privileges_keep_only(needed, count, err) < 0 ||
 	    collector_watch(link->collector, link->fd, err) < 0 ||
 	    send_message(link, MESSAGE_STATUS, NULL, 0, err) < 0 ||
 	    collector_run(link->collector, INT64_MAX, err) < 0 ||

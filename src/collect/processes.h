@@ -5,7 +5,9 @@
 #pragma once
 
 #include "collect/images.h"
+#include "collect/jit/jit.h"
 #include "collect/owner.h"
+#include "collect/python/interpreter.h"
 #include "collect/scope.h"
 #include "collect/sideband.h"
 
@@ -20,7 +22,9 @@ struct process {
 	uint64_t space_changes;
 	char *exe;
 	struct owner *owner;
+	struct jit *jit; /* may be NULL */
 	struct published published;
+	struct interpreter python;
 	bool needs_reading; /* events are missing */
 	bool may_have_unmapped;
 	bool awaits_tables;
@@ -32,6 +36,7 @@ struct processes {
 	struct images *images;
 	const struct scope *scope;
 	struct owners owners;
+	struct jits jits;
 	uint64_t event_losses;
 };
 

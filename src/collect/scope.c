@@ -133,3 +133,15 @@ bool scope_contains(const struct scope *scope, pid_t pid)
 	return cgroup_of_process(pid, &path) && text_starts_with(path.data, scope->cgroup) &&
 	       (length == 1 || path.data[length] == '/' || path.data[length] == '\0');
 }
+
+uint64_t proc_stat_number(pid_t tid, int fields_after_name)
+{
+	AUTO(buffer_release) struct buffer line = {0};
+	const char *field;
+
+	(void)io_read_file(&line, 4 * KIB, "/proc/%d/stat", tid);
+	field = strrchr(buffer_text(&line), ')');
+	for (int i = 0; field && i < fields_after_name; i++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoull(field, NULL, 10) : 0;
+}

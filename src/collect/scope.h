@@ -25,3 +25,6 @@ bool scope_contains(const struct scope *scope, pid_t pid);
 
 /* Calls `visit` for each numbered entry of a folder such as /proc, until it returns true. */
 bool proc_visit_ids(const char *folder, bool (*visit)(pid_t id, void *context), void *context);
+
+/* A number of /proc/TID/stat, by how many fields after the name it stands; 0 if unknown. */
+uint64_t proc_stat_number(pid_t tid, int fields_after_name);

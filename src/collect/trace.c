@@ -1,6 +1,8 @@
 #include "collect/trace.h"
 
 #include "base/text.h"
+#include "collect/python/stack.h"
+#include "collect/jit/jit.h"
 
 struct trace *trace_new(struct owner *owner, const struct stack_record *record)
 {
@@ -13,6 +15,7 @@ struct trace *trace_new(struct owner *owner, const struct stack_record *record)
 	}
 	trace->references = 1;
 	trace->owner = owner_hold(owner);
+	trace->time = (int64_t)record->header.time;
 	trace->pid = record->pid;
 	trace->tid = record->tid;
 	trace->end = record->end;
@@ -43,6 +46,8 @@ void trace_drop(struct trace *trace)
 		return;
 	ARRAY_FOREACH(location, trace->frames)
 		code_source_drop(location->source);
+	jit_drop(trace->jit);
+	python_stack_free(trace->python);
 	owner_drop(trace->owner);
 	free(trace->frames.items);
 	free(trace);
@@ -65,6 +70,8 @@ const char *walk_end_text(enum walk_end end)
 		[WALK_BAD_IMAGE] = "file not readable",
 		[WALK_32_BIT] = "32-bit program",
 		[WALK_UNSAFE_KERNEL] = "kernel needs an update",
+		[WALK_PYTHON_UNREADABLE] = "Python frames not readable",
+		[WALK_PYTHON_UNMATCHED] = "Python frames not matched",
 	};
 
 	return end < WALK_END_COUNT && texts[end] ? texts[end] : "out of memory";

@@ -4,15 +4,23 @@
 #include "collect/code.h"
 #include "collect/owner.h"
 
+struct jit;
+
 struct trace {
 	size_t references;
 	struct owner *owner;
+	struct jit *jit; /* names its generated code, as of `time`; may be NULL */
+	int64_t time;
 	uint32_t pid, tid;
 	char thread[COMM_BYTES];
 	enum walk_end end;             /* WALK_NO_TABLE while it waits for an index */
 	ARRAY(struct location) frames; /* leaf first, the kernel's before the user's */
 	size_t kernel_depth;
 	bool is_cut; /* memory ran out */
+
+	struct python_stack *python; /* until the walk is over and it has joined `frames` */
+	size_t python_leaf;          /* the position of the innermost Python frame, plus one */
+	bool leaf_is_python;         /* the user leaf is the interpreter's own code */
 
 	/* Its ids in the window that used it last. */
 	struct {

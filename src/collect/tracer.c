@@ -37,7 +37,7 @@ static void add_user_frame(struct tracer *tracer, struct trace *trace,
 
 	processes_need_image(tracer->processes, (pid_t)trace->tid, mapping);
 	if (!image || image->state == IMAGE_NOT_ELF) {
-		trace_add_frame(trace, &anonymous_code, 0);
+		jit_add_frame(trace, address);
 		return;
 	}
 	if (image->content)
@@ -71,6 +71,8 @@ static enum walk_end walk_copy(struct tracer *tracer, struct trace *trace,
 		if (trace->frames.count - trace->kernel_depth >= MAX_USER_FRAMES)
 			return WALK_TOO_DEEP;
 		processes_need_image(tracer->processes, (pid_t)trace->tid, mapping);
+		python_stack_note_frame(trace->python, trace->frames.count - trace->kernel_depth,
+		                        copy->walk.regs[REG_SP]);
 		rule = tables_find_rule(tables, mapping, address);
 		if (rule.kind != RULE_MISSING)
 			end = stack_copy_step(copy, rule, &address);
@@ -142,6 +144,10 @@ static struct trace *build(struct tracer *tracer, struct process *process,
 
 	if (!trace)
 		return NULL;
+	trace->jit = jit_hold(process->jit);
+	trace->python = python_arrivals_claim(&tracer->python, process, record);
+	if (!trace->python)
+		interpreter_remind(tracer->processes, process, tracer->now);
 	for (size_t i = 0; i < record->kernel_depth; i++)
 		trace_add_frame(trace, &tracer->kernel->source, addresses[i] - (i > 0));
 	if (record->start_stack && (int64_t)record->header.time < process->began)
@@ -149,6 +155,8 @@ static struct trace *build(struct tracer *tracer, struct process *process,
 	else if (add_walked_frames(tracer, trace, process->space, record) &&
 	         (trace->end == WALK_NO_TABLE || trace->end == WALK_RING_FULL))
 		finish_from_copy(tracer, trace, process, &record->header);
+	jit_check_walk(trace);
+	python_interleave(trace);
 	return trace;
 }
 
@@ -157,7 +165,8 @@ static uint64_t hash_record(const struct stack_record *record, const struct proc
 	size_t size = sizeof(*record) - offsetof(struct stack_record, space) +
 	              sizeof(__u64) * (record->kernel_depth + record->user_depth);
 
-	return hash_bytes(&record->space, size) + record->incarnation + process->space_changes;
+	return hash_bytes(&record->space, size) + record->incarnation + process->space_changes +
+	       hash_number(jit_epoch(process->jit, (int64_t)record->header.time));
 }
 
 struct trace *tracer_trace(struct tracer *tracer, const struct stack_record *record)
@@ -171,7 +180,7 @@ struct trace *tracer_trace(struct tracer *tracer, const struct stack_record *rec
 	tracer->now = (int64_t)record->header.time;
 	if (record->end == WALK_NO_TABLE || record->end == WALK_RING_FULL)
 		return build(tracer, process, record);
-	hash = hash_record(record, process);
+	hash = hash_record(record, process) + python_arrivals_hash(&tracer->python, record);
 	trace = map_get_pointer(&tracer->recent, hash);
 	if (trace)
 		return trace_hold(trace);
@@ -195,6 +204,8 @@ void tracer_resume(struct tracer *tracer)
 
 	ARRAY_FOREACH(walk, tracer->parked) {
 		walk->trace->end = walk_copy(tracer, walk->trace, walk->space, &walk->copy, true);
+		jit_check_walk(walk->trace);
+		python_interleave(walk->trace);
 		if (walk->trace->end == WALK_NO_TABLE)
 			tracer->parked.items[kept++] = *walk;
 		else
@@ -202,6 +213,7 @@ void tracer_resume(struct tracer *tracer)
 	}
 	tracer->parked.count = kept;
 	processes_publish_waiting(tracer->processes);
+	interpreters_search_all(tracer->processes);
 }
 
 void tracer_forget_recent(struct tracer *tracer)
@@ -209,6 +221,7 @@ void tracer_forget_recent(struct tracer *tracer)
 	MAP_FOREACH(entry, &tracer->recent)
 		trace_drop(entry->pointer);
 	map_release(&tracer->recent);
+	python_codes_age(&tracer->python.codes, tracer->now);
 }
 
 void tracer_release(struct tracer *tracer)
@@ -220,4 +233,5 @@ void tracer_release(struct tracer *tracer)
 		free(copy->pages.items);
 	ARRAY_FREE(tracer->parked);
 	ARRAY_FREE(tracer->copies);
+	python_arrivals_release(&tracer->python);
 }
