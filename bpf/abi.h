@@ -31,6 +31,8 @@ enum walk_end {
 	WALK_BAD_IMAGE,
 	WALK_32_BIT,
 	WALK_UNSAFE_KERNEL,
+	WALK_PYTHON_UNREADABLE,
+	WALK_PYTHON_UNMATCHED,
 	WALK_END_COUNT,
 };
 
@@ -39,6 +41,7 @@ struct walk {
 	__u64 regs[REG_COUNT];
 	__u64 pc;
 	__u64 root_floor, stack_top; /* the thread's outermost frame lies between these */
+	__u64 go_thread_pointer;     /* leads to the goroutine; 0 once that is another one */
 	__u32 known;                 /* a bit for each of `regs` */
 	__u16 interrupted;           /* `pc` is the next instruction, not a return address */
 	__u16 by_frame_pointer;      /* `pc` was found through one */
@@ -65,6 +68,9 @@ enum record_type {
 	RECORD_CPU_SAMPLE,
 	RECORD_GPU_STACK,
 	RECORD_GPU_EVENT,
+	RECORD_STACK_POINTERS,
+	RECORD_PYTHON_CODE,
+	RECORD_PYTHON_STACK,
 };
 
 /* The records of one capture have the same slot and time. Its stack_record comes last. */
@@ -82,6 +88,12 @@ struct stack_page_record {
 	struct record_header header;
 	__u64 address;
 	__u8 bytes[STACK_PAGE_BYTES];
+};
+
+/* Where each user frame that the kernel walked lies, cut to 32 bits. Only Python needs them. */
+struct stack_pointers_record {
+	struct record_header header;
+	__u32 at[MAX_USER_FRAMES];
 };
 
 struct stack_record {

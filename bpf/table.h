@@ -29,6 +29,26 @@ enum rule_kind {
 	RULE_ENTRY,       /* the image's entry point: a root if the stack ends here */
 	RULE_NONE,        /* no unwind information and no frame pointer */
 	RULE_UNSUPPORTED, /* an expression that this form cannot hold */
+	RULE_GO,          /* its flags are a go_step */
+};
+
+/* Steps through Go's runtime, which moves between the stacks of goroutines and the thread's. */
+enum go_step {
+	GO_STEP_INJECTED,       /* as RULE_CFA, but a signal handler faked the call */
+	GO_STEP_NEXT_GOROUTINE, /* as RULE_CFA; the goroutine that was left is no longer current */
+	/* The thread's g is `offset` from its thread pointer; m.curg is word `fp_slot` of its m. */
+	GO_STEP_SAVED_CALL, /* the goroutine's saved sp points at the return address */
+	GO_STEP_SAVED_PC,   /* its saved sp and pc are the caller's */
+	/* Word `fp_slot` of the frame is a depth in the stack of the g in the next word. */
+	GO_STEP_DEPTH,
+};
+
+/* Offsets in Go's g, which its assembly has always used. */
+enum {
+	GO_STACK_END = 8,
+	GO_THREAD = 48,
+	GO_SAVED_SP = 56,
+	GO_SAVED_PC = 64
 };
 
 enum rule_flag {

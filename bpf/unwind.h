@@ -119,6 +119,73 @@ INLINE enum walk_end step_cfa(struct walk *walk, struct stack_memory *memory, un
 	return walk->pc ? WALK_ON : WALK_WHOLE;
 }
 
+/*
+ * Finds the frame that a goroutine left for the thread's stack. Sets `pc` too if it is not on the
+ * stack. The runtime moves stacks, so it keeps their addresses only in the goroutine's g.
+ */
+INLINE enum walk_end find_goroutine(struct walk *walk, struct stack_memory *memory, union rule rule,
+                                    __u64 *ret_cfa)
+{
+	__u64 slot = rule.fp_slot * 8LL, g, word;
+
+	if (rule.flags == GO_STEP_DEPTH) {
+		if (stack_read(memory, walk->regs[REG_SP] + slot, &word) ||
+		    stack_read(memory, walk->regs[REG_SP] + slot + 8, &g) ||
+		    (g && stack_read(memory, g + GO_STACK_END, ret_cfa)))
+			return WALK_UNREADABLE;
+		*ret_cfa = (g ? *ret_cfa - word : word) + rule.offset;
+		return WALK_ON;
+	}
+	if (!walk->go_thread_pointer)
+		return WALK_WHOLE;
+	if (stack_read(memory, walk->go_thread_pointer + rule.offset, &g) ||
+	    stack_read(memory, g + GO_THREAD, &word) || stack_read(memory, word + slot, &g))
+		return WALK_UNREADABLE;
+	if (!g)
+		return WALK_WHOLE; /* it was preempted, and the scheduler goes on from here */
+	if (stack_read(memory, g + GO_SAVED_SP, ret_cfa) ||
+	    stack_read(memory, g + GO_SAVED_PC, &walk->pc))
+		return WALK_UNREADABLE;
+	*ret_cfa += rule.flags == GO_STEP_SAVED_CALL ? 8 : 0;
+	return WALK_ON;
+}
+
+INLINE enum walk_end step_to_goroutine(struct walk *walk, struct stack_memory *memory,
+                                       union rule rule)
+{
+	__u64 cfa = 0;
+	enum walk_end end = find_goroutine(walk, memory, rule, &cfa);
+
+	if (end != WALK_ON)
+		return end;
+	if (rule.flags != GO_STEP_SAVED_PC && stack_read(memory, cfa - 8, &walk->pc))
+		return WALK_UNREADABLE;
+	walk->regs[REG_SP] = cfa;
+	walk->known = 1 << REG_SP;
+	walk->interrupted = 0;
+	return WALK_ON;
+}
+
+INLINE enum walk_end step_go(struct walk *walk, struct stack_memory *memory, union rule rule)
+{
+	__u32 step = rule.flags;
+	enum walk_end end;
+
+	if (step != GO_STEP_INJECTED && step != GO_STEP_NEXT_GOROUTINE)
+		return step_to_goroutine(walk, memory, rule);
+	rule = (union rule){.kind = RULE_CFA,
+	                    .base = REG_SP,
+	                    .offset = rule.offset,
+	                    .fp_slot = rule.fp_slot,
+	                    .bx_slot = SLOT_LOST};
+	end = step_cfa(walk, memory, rule);
+	if (step == GO_STEP_INJECTED)
+		walk->interrupted = 1;
+	else
+		walk->go_thread_pointer = 0;
+	return end;
+}
+
 /* Moves `walk` to the caller's frame, or says why there is none. */
 INLINE enum walk_end walk_step(struct walk *walk, struct stack_memory *memory, union rule rule)
 {
@@ -131,6 +198,8 @@ INLINE enum walk_end walk_step(struct walk *walk, struct stack_memory *memory, u
 		return step_frame_pointer(walk, memory);
 	case RULE_SIGNAL:
 		return step_signal(walk, memory);
+	case RULE_GO:
+		return step_go(walk, memory, rule);
 	case RULE_ROOT:
 	case RULE_COROUTINE:
 		return WALK_WHOLE;
