@@ -9,6 +9,7 @@ const struct flag collect_flags[] = {
 	{"window", "DURATION", "how often to store (default: 10s for serve, 1s for record)", 0},
 	{"types", "LIST", "of cpu, gpu, gpu-wait and gpu-bytes (default: all that apply)", 0},
 	{"unwind", "MODE", "auto (the default), copy or fp", 0},
+	{"debuginfod", NULL, "fetch debug files from the servers in $DEBUGINFOD_URLS", 0},
 	{"pid", "PID", "only this process and its descendants", 0},
 	{"cgroup", "PATH", "only this cgroup and those below it", 0},
 	{"label", "KEY=VALUE", "a label to put on all data; may be repeated", 0},
@@ -66,6 +67,11 @@ int arguments_collect(const struct arguments *args, enum batch_origin origin,
 	    read_types(arguments_get(args, "types"), options, err) < 0 ||
 	    arguments_labels(args, &options->labels, err) < 0)
 		return err->code;
+	options->debuginfod = arguments_has(args, "debuginfod");
+	if (options->debuginfod && !strstr(getenv("DEBUGINFOD_URLS") ?: "", "://"))
+		return error_set(err, -EINVAL,
+		                 "--debuginfod needs a server: set DEBUGINFOD_URLS to its URL, "
+		                 "after sudo if you use that");
 	options->frequency = frequency;
 	options->pid = (pid_t)pid;
 	options->unwind = unwind;

@@ -326,6 +326,7 @@ static int start(struct collector *c, struct error *err)
 	allow_many_descriptors();
 	c->poller = epoll_create1(EPOLL_CLOEXEC);
 	if (images_start(&c->images, &c->tables, c->poller, err) < 0 ||
+	    debug_jobs_start(&c->images.debug, options, c->poller, err) < 0 ||
 	    probes_load(&c->probes, options, &c->scope, &c->tables, err) < 0 ||
 	    watch(c, c->probes.ring_fd, EPOLLIN | EPOLLET, 0, err) < 0)
 		return err->code;

@@ -11,7 +11,7 @@ static struct image *image_of(struct code_source *source)
 
 static bool is_ready(struct code_source *source)
 {
-	return image_of(source)->state != IMAGE_INDEXING;
+	return image_of(source)->state != IMAGE_INDEXING && !image_of(source)->debug.is_pending;
 }
 
 static void name_by_offset(const struct image *image, uint64_t offset, struct code_names *names)
@@ -32,19 +32,23 @@ static void name_by_offset(const struct image *image, uint64_t offset, struct co
 static void name_indexed(const struct image *image, uint64_t offset, struct code_names *names)
 {
 	const struct index *index = &image->content->index;
-	const struct index_function *function = NULL;
+	const struct index_function *function;
 	uint64_t address = offset;
 
 	names->build_id = index->header->build_id;
-	if (index_address_of(index, offset, 1, &address))
-		function = index_find_function(index, address);
+	if (!index_address_of(index, offset, 1, &address)) {
+		name_by_offset(image, offset, names);
+		return;
+	}
+	function = image_debug_find_function(&image->debug, &index, address);
 	if (!function || !function->name) {
 		name_by_offset(image, function ? index->header->base + function->start : address,
 		               names);
-		return;
+	} else {
+		names->frames[0].frame.name = index_string(index, function->name);
+		names->frames[0].frame.kind = FRAME_NATIVE;
 	}
-	names->frames[0].frame.name = index_string(index, function->name);
-	names->frames[0].frame.kind = FRAME_NATIVE;
+	image_debug_add_source(&image->debug, address, names);
 }
 
 static void name_address(struct code_source *source, uint64_t offset, struct code_names *names)
@@ -74,6 +78,7 @@ static void free_image(struct code_source *source)
 	if (image->content)
 		image->content->references--;
 	closep(&image->fd);
+	image_debug_release(&image->debug);
 	free(image->problem);
 	free(image);
 }
@@ -89,6 +94,7 @@ struct image *image_new(const struct mapped_file *file)
 	*image = (struct image){
 		.source = {&ops, 1},
 		.fd = -1,
+		.debug.root = NO_FOREIGN_ROOT,
 		.device = file->device,
 		.inode = file->inode,
 		.generation = file->generation,

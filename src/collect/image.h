@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/code.h"
+#include "collect/image_debug.h"
 #include "collect/mapped_file.h"
 #include "symbols/cache.h"
 #include "symbols/index.h"
@@ -28,6 +29,7 @@ struct image {
 	enum image_state state;
 	struct content *content; /* when ready */
 	char *problem;           /* why it failed */
+	struct image_debug debug;
 
 	int fd;         /* held for a moment after it is mapped, and while it is indexed; else -1 */
 	int64_t mapped; /* monotonic: when a process last did */

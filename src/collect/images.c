@@ -54,6 +54,8 @@ static bool adopt(struct image *image, const struct mapped_file *file, int *fd,
 		return false;
 	if (image->fd < 0)
 		image->fd = TAKE_FD(*fd);
+	if (image->state == IMAGE_IDLE)
+		foreign_root_hold(&image->debug.root, file->tid);
 	return true;
 }
 
@@ -119,8 +121,11 @@ void images_request(struct images *images, struct image *image, const struct map
 {
 	struct stat status;
 
+	if (image->debug.is_due)
+		(void)debug_jobs_add(&images->debug, image, file);
 	if (image->state != IMAGE_IDLE)
 		return;
+	foreign_root_hold(&image->debug.root, file->tid);
 	if (image->fd < 0)
 		image->fd = is_vdso(image->path) ? vdso_open() : mapped_file_open(file, &status);
 	if (image->fd == -ENOEXEC) {
@@ -157,6 +162,31 @@ static struct content *find_content(struct images *images, struct cache_key iden
 	return NULL;
 }
 
+static void make_ready(struct images *images, struct image *image)
+{
+	image->content->used = monotonic_now();
+	image->state = IMAGE_READY;
+	tables_load(images->tables, image->content);
+}
+
+static void take_debug_news(struct images *images, struct debug_news *news)
+{
+	struct image *image = news->image;
+	struct error ignored;
+	struct content *better =
+		news->index < 0 ? NULL : find_content(images, news->identity, news->index, &ignored);
+
+	if (better) {
+		image->content->references--;
+		image->content = better;
+		better->references++;
+	}
+	if (better || news->is_overdue || !image->debug.is_pending)
+		make_ready(images, image);
+	closep(&news->index);
+	image_drop(image);
+}
+
 static void take_reply(struct images *images, struct image *image,
                        const struct indexer_reply *reply, int fd)
 {
@@ -172,9 +202,8 @@ static void take_reply(struct images *images, struct image *image,
 		image_fail(image, err.message);
 	} else {
 		image->content->references++;
-		image->content->used = monotonic_now();
-		image->state = IMAGE_READY;
-		tables_load(images->tables, image->content);
+		if (!debug_jobs_add(&images->debug, image, NULL))
+			make_ready(images, image);
 	}
 }
 
@@ -211,15 +240,21 @@ bool images_receive(struct images *images)
 		send_requests(images);
 		progressed = true;
 	}
+	for (struct debug_news news; debug_jobs_next(&images->debug, &news); progressed = true)
+		take_debug_news(images, &news);
 	return progressed;
 }
 
 void images_wait(const struct images *images, int64_t deadline)
 {
-	struct pollfd reply = {.fd = images->indexer.socket, .events = POLLIN};
+	const struct debug_jobs *debug = &images->debug;
+	struct pollfd replies[1 + DEBUG_WORKER_COUNT] = {{images->indexer.socket, POLLIN, 0}};
 	int64_t left = MIN(deadline - monotonic_now(), NS_PER_SECOND);
 
-	(void)poll(&reply, 1, left > 0 ? (int)(left / NS_PER_MS) + 1 : 0);
+	for (size_t i = 0; i < DEBUG_WORKER_COUNT; i++)
+		replies[1 + i] =
+			(struct pollfd){debug->running[i] ? debug->workers[i].socket : -1, POLLIN, 0};
+	(void)poll(replies, COUNT_OF(replies), left > 0 ? (int)(left / NS_PER_MS) + 1 : 0);
 }
 
 struct sweep {
@@ -234,6 +269,7 @@ static int sweep_image(struct map_entry *entry, void *context)
 
 	if (image->state != IMAGE_INDEXING && sweep->now - image->mapped > HOLD_FILE_NS)
 		closep(&image->fd);
+	debug_jobs_age(image, sweep->now);
 	if (image->source.references > 1 || sweep->now - image->mapped < sweep->keep_unmapped)
 		return 0;
 	image_drop(image);
@@ -271,6 +307,7 @@ void images_sweep(struct images *images, int64_t now)
 void images_release(struct images *images)
 {
 	indexer_stop(&images->indexer);
+	debug_jobs_release(&images->debug);
 	ARRAY_FOREACH(image, images->queue)
 		image_drop(*image);
 	MAP_FOREACH(entry, &images->by_file)

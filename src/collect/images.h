@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "collect/debug_jobs.h"
 #include "collect/image.h"
 #include "collect/tables.h"
 #include "symbols/indexer.h"
@@ -14,6 +15,7 @@ struct images {
 	struct map contents; /* struct content, by identity */
 	struct tables *tables;
 	struct indexer indexer;
+	struct debug_jobs debug;
 	int poller;                  /* the epoll set that the indexer's replies wake */
 	ARRAY(struct image *) queue; /* the first `sent` are with the indexer */
 	size_t sent;
@@ -26,7 +28,10 @@ void images_release(struct images *images);
 /* The image for a mapping, borrowed; NULL for anonymous memory, or when out of memory. */
 struct image *images_find(struct images *images, const struct mapped_file *file);
 
-/* Has an idle image indexed. `file` is one of its mappings, should it have to be opened again. */
+/*
+ * Has an idle image indexed, or searches again for debug files if that is due. `file` is one of its
+ * mappings, should it have to be opened again.
+ */
 void images_request(struct images *images, struct image *image, const struct mapped_file *file);
 
 /* Takes the indexer's replies. Returns whether any image is further along than before. */

@@ -237,7 +237,7 @@ void processes_need_image(struct processes *processes, pid_t tid, const struct m
 {
 	struct image *image = mapping->image;
 
-	if (!image || image->state != IMAGE_IDLE)
+	if (!image || (image->state != IMAGE_IDLE && !image->debug.is_due))
 		return;
 	images_request(processes->images, image,
 	               &(struct mapped_file){.tid = tid,

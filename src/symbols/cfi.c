@@ -210,7 +210,9 @@ int cfi_read(const struct elf_file *file, struct cfi *cfi)
 	if (read_section(file, elf_file_section(file, ".eh_frame"), false, cfi) < 0 ||
 	    (!cfi->fdes.count &&
 	     read_section(file, find_eh_frame_by_header(file), false, cfi) < 0) ||
-	    read_section(file, elf_file_section(file, ".debug_frame"), true, cfi) < 0)
+	    read_section(file, elf_file_section(file, ".debug_frame"), true, cfi) < 0 ||
+	    (file->separate &&
+	     read_section(file, elf_file_section(file->separate, ".debug_frame"), true, cfi) < 0))
 		return -ENOMEM;
 	ARRAY_SORT(cfi->fdes, by_start);
 	ARRAY_FOREACH(fde, cfi->fdes)

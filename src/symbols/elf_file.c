@@ -54,6 +54,9 @@ void elf_file_close(struct elf_file *file)
 	(void)elf_end(file->elf);
 	file->elf = NULL;
 	ARRAY_FREE(file->segments);
+	ARRAY_FOREACH(bytes, file->unpacked)
+		free(*bytes);
+	ARRAY_FREE(file->unpacked);
 }
 
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)

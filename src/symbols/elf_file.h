@@ -17,6 +17,8 @@ struct elf_file {
 	size_t size;
 	GElf_Ehdr header;
 	ARRAY(GElf_Phdr) segments;
+	ARRAY(void *) unpacked;          /* sections that libelf could not unpack itself */
+	const struct elf_file *separate; /* its debug file, or NULL */
 };
 
 /* Some bytes of the file and the address of the first. `bytes` is empty when there are none. */

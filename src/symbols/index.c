@@ -76,6 +76,14 @@ const char *index_string(const struct index *index, uint32_t offset)
 	return offset < size ? strings + offset : "";
 }
 
+struct index_links index_links(const struct index *index)
+{
+	size_t count;
+	const struct index_links *links = index_part(index, INDEX_LINKS, sizeof(*links), &count);
+
+	return count ? *links : (struct index_links){0};
+}
+
 bool index_address_of(const struct index *index, uint64_t offset, uint64_t size, uint64_t *ret)
 {
 	size_t count;

@@ -19,11 +19,21 @@ enum index_part {
 	INDEX_PAGES,     /* struct table_page */
 	INDEX_FUNCTIONS, /* struct index_function, sorted and disjoint */
 	INDEX_STRINGS,   /* NUL-terminated; offset 0 is "" */
+	INDEX_LINKS,     /* one struct index_links */
+	/* Only in a debug index; see debug/source_map.h. */
+	INDEX_SOURCE_FUNCTIONS,
+	INDEX_SOURCE_SCOPES,
+	INDEX_SOURCE_BLOCKS,
+	INDEX_SOURCE_ROWS,
 	INDEX_PART_COUNT,
 };
 
 enum index_flag {
 	INDEX_HAS_SYMTAB = 1,
+	INDEX_HAS_DWARF = 1 << 8,
+	INDEX_LACKS_CFI = 1 << 9,       /* for more than the C library's start-up code */
+	INDEX_HAS_MORE_CFI = 1 << 10,   /* a debug index, from a separate .debug_frame */
+	INDEX_HAS_SOURCE_MAP = 1 << 11, /* a debug index, with lines and inlined calls */
 };
 
 struct index_header {
@@ -47,6 +57,11 @@ struct index_function {
 	uint32_t name; /* 0 for a function that only unwind information tells of */
 };
 
+/* Strings that lead to debug files: .gnu_debuglink's name, and dwz's shared file. */
+struct index_links {
+	uint32_t debug_name, shared_path, shared_id;
+};
+
 struct index {
 	const struct index_header *header; /* NULL when there is none */
 	size_t size;
@@ -61,6 +76,7 @@ uint64_t index_checksum(const struct index_header *header, size_t size);
 const void *index_part(const struct index *index, enum index_part part, size_t item_size,
                        size_t *ret_count);
 const char *index_string(const struct index *index, uint32_t offset);
+struct index_links index_links(const struct index *index);
 
 /* The ELF address at which a mapping of `size` bytes from file offset `offset` starts. */
 bool index_address_of(const struct index *index, uint64_t offset, uint64_t size, uint64_t *ret);

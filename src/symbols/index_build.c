@@ -1,6 +1,7 @@
 #include "symbols/index_build.h"
 
 #include "base/cleanup.h"
+#include "symbols/debug/sections.h"
 #include "symbols/elf_symbols.h"
 #include "symbols/plt.h"
 #include "symbols/unwind_table.h"
@@ -23,19 +24,19 @@ static int write_segments(const struct elf_file *file, struct index_writer *writ
 	return 0;
 }
 
-int index_build(void *bytes, size_t size, int out, struct error *err)
+int index_fill(struct elf_file *file, struct index_writer *writer, struct error *err)
 {
-	AUTO(elf_file_close) struct elf_file file = {0};
-	AUTO(index_writer_release) struct index_writer writer = {0};
 	AUTO(symbol_list_release) struct symbol_list functions = {0};
 	AUTO(cfi_release) struct cfi cfi = {0};
 
-	if (elf_file_open(&file, bytes, size, err) < 0 || write_segments(&file, &writer, err) < 0)
+	if (write_segments(file, writer, err) < 0)
 		return err->code;
-	elf_file_build_id(&file, writer.header.build_id);
-	if (elf_add_symbols(&file, &functions))
-		writer.header.flags |= INDEX_HAS_SYMTAB;
-	if (file.header.e_machine == EM_X86_64 && cfi_read(&file, &cfi) < 0)
+	elf_file_build_id(file, writer->header.build_id);
+	if (elf_add_symbols(file, &functions))
+		writer->header.flags |= INDEX_HAS_SYMTAB;
+	debug_add_symbols(file, &functions);
+	debug_section_unpack(file, ".debug_frame");
+	if (file->header.e_machine == EM_X86_64 && cfi_read(file, &cfi) < 0)
 		return error_nomem(err);
 	ARRAY_FOREACH(fde, cfi.fdes) {
 		/* A signal trampoline's entry starts a byte early, for unwinders that look back. */
@@ -46,11 +47,22 @@ int index_build(void *bytes, size_t size, int out, struct error *err)
 		                                             .limit = fde->end});
 	}
 	symbol_list_settle(&functions);
-	if (file.header.e_machine == EM_X86_64) {
-		plt_add_functions(&file, &functions);
+	if (file->header.e_machine == EM_X86_64) {
+		plt_add_functions(file, &functions);
 		symbol_list_settle(&functions);
-		unwind_table_write(&file, &cfi, &functions, &writer);
+		unwind_table_write(file, &cfi, &functions, writer);
 	}
-	symbol_list_write(&functions, &writer);
+	symbol_list_write(&functions, writer);
+	debug_links_write(file, &cfi, writer);
+	return 0;
+}
+
+int index_build(void *bytes, size_t size, int out, struct error *err)
+{
+	AUTO(elf_file_close) struct elf_file file = {0};
+	AUTO(index_writer_release) struct index_writer writer = {0};
+
+	if (elf_file_open(&file, bytes, size, err) < 0 || index_fill(&file, &writer, err) < 0)
+		return err->code;
 	return index_writer_finish(&writer, out, err);
 }
