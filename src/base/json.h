@@ -6,6 +6,9 @@
 
 #include "base/buffer.h"
 
+/* Jansson has functions of the same names, and must go on calling its own. */
+#pragma GCC visibility push(hidden)
+
 /* `bracket` is '{' or '[' to open, and '}' or ']' to close. */
 void json_open(struct buffer *out, const char *key, char bracket);
 void json_close(struct buffer *out, char bracket);
@@ -19,3 +22,5 @@ void json_real(struct buffer *out, const char *key, double value);
 void json_bool(struct buffer *out, const char *key, bool value);
 void json_null(struct buffer *out, const char *key);
 void json_time(struct buffer *out, const char *key, int64_t time);
+
+#pragma GCC visibility pop

@@ -81,6 +81,23 @@ bool cgroup_of_process(pid_t pid, struct buffer *path)
 	return line && !path->failed;
 }
 
+void cgroup_v1_paths(pid_t pid, struct buffer *paths)
+{
+	static bool has_only_v2;
+	AUTO(buffer_release) struct buffer lines = {0};
+
+	if (has_only_v2 || io_read_file(&lines, MIB, "/proc/%d/cgroup", pid) < 0)
+		return;
+	/* The kernel lists v2 last. */
+	has_only_v2 = text_starts_with(buffer_text(&lines), "0::");
+	for (char *rest = lines.data, *line; (line = strsep(&rest, "\n"));) {
+		const char *path = strchr(line, '/');
+
+		if (path && !text_starts_with(line, "0::"))
+			buffer_append(paths, path, strlen(path) + 1);
+	}
+}
+
 static bool search_tree(uint64_t id, struct buffer *path)
 {
 	FTS *walk = fts_open((char *[]){(char *)mount_point(), NULL},

@@ -11,5 +11,8 @@ int cgroup_open(const char *given, char **ret_path, struct error *err);
 
 bool cgroup_of_process(pid_t pid, struct buffer *path);
 
+/* Appends its paths in the v1 hierarchies, each with a NUL; nothing on a host that has none. */
+void cgroup_v1_paths(pid_t pid, struct buffer *paths);
+
 /* Finds a cgroup by its id, trying first the one that `pid` is in now. */
 bool cgroup_by_id(uint64_t id, pid_t pid, struct buffer *path);

@@ -8,13 +8,14 @@
 struct owner {
 	size_t references;
 	uint64_t cgroup;
+	int64_t expires; /* monotonic; after it, more labels may be known */
 	char comm[COMM_BYTES];
 	struct buffer labels;
 };
 
 struct owners {
 	struct buffer common; /* the host's labels and the user's */
-	struct map by_cgroup; /* the labels that a cgroup implies, as a struct buffer */
+	struct map by_cgroup; /* the labels that a cgroup implies */
 };
 
 /* Holds one reference. NULL when out of memory. `exe` may be NULL. */
