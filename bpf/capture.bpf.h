@@ -6,21 +6,19 @@
  */
 #pragma once
 
+#include "bpf/python.bpf.h"
+#include "bpf/ring.bpf.h"
 #include "bpf/scope.bpf.h"
 #include "bpf/walk.bpf.h"
 
 #define RED_ZONE_BYTES 128
+#define MIN_WAKE_INTERVAL_NS 2000000
 /* Untouched pages of a large frame are not there to be read, so the copy looks past them. */
 #define MAX_SCANNED_PAGES 512
 #define MAX_STACK_BYTES (1ULL << 30)
 /* Between the outermost frame and the top lie a thread's static TLS, or a few words. */
 #define THREAD_ROOT_BYTES 8192
 #define MAIN_ROOT_BYTES 64
-
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 4096);
-} ring SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -53,11 +51,6 @@ INLINE void count_drop(__u32 counter)
 		__sync_fetch_and_add(count, 1);
 }
 
-INLINE __u64 ring_fill(void)
-{
-	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
-}
-
 /* A wake-up costs more than a sample, so the reader is left to its timer unless the ring fills. */
 INLINE __u64 wakeup_flag(int urgent)
 {
@@ -65,10 +58,20 @@ INLINE __u64 wakeup_flag(int urgent)
 	                                                     : BPF_RB_NO_WAKEUP;
 }
 
+INLINE __u64 incarnation(__u64 started, __u64 execs)
+{
+	return started * GOLDEN_RATIO + execs;
+}
+
 INLINE __u64 incarnation_of(struct task_struct *leader)
 {
-	return BPF_CORE_READ(leader, start_time) * GOLDEN_RATIO +
-	       BPF_CORE_READ(leader, self_exec_id);
+	return incarnation(leader->start_time, leader->self_exec_id);
+}
+
+INLINE void copy_comm(char *to, struct task_struct *task)
+{
+	((__u64 *)to)[0] = ((const __u64 *)task->comm)[0];
+	((__u64 *)to)[1] = ((const __u64 *)task->comm)[1];
 }
 
 /* Returns 1 if the page was sent, 0 if it cannot be read, and -1 if the ring has no room. */
@@ -79,8 +82,7 @@ __attribute__((noinline)) int send_stack_page(__u32 slot, __u64 time, __u64 addr
 
 	if (bpf_probe_read_user(&probe, sizeof(probe), (void *)address))
 		return 0;
-	/* The last quarter is kept for the samples themselves, so that totals stay right. */
-	if (ring_fill() > config.ring_bytes / 4 * 3)
+	if (ring_is_nearly_full())
 		return -1;
 	page = bpf_ringbuf_reserve(&ring, sizeof(*page), 0);
 	if (!page)
@@ -137,6 +139,7 @@ INLINE void find_stack_top(struct walk *walk, struct task_struct *task, __u64 st
 {
 	__u64 sp = walk->regs[REG_SP], control_block = task->thread.fsbase;
 
+	walk->go_thread_pointer = control_block;
 	if (task != task->group_leader && control_block - sp < start_stack - sp) {
 		walk->stack_top = control_block;
 		walk->root_floor = control_block - THREAD_ROOT_BYTES;
@@ -150,27 +153,27 @@ INLINE void find_stack_top(struct walk *walk, struct task_struct *task, __u64 st
 /* Returns the code segment, or 0 if the task has no user registers. */
 INLINE __u32 load_user_registers(struct walk *walk, struct task_struct *task)
 {
-	struct saved_registers regs;
+	const struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
 
-	if (bpf_probe_read_kernel(&regs, sizeof(regs), (void *)bpf_task_pt_regs(task)) || !regs.ip)
+	if (!regs->ip)
 		return 0;
-	walk->regs[0] = regs.ax, walk->regs[1] = regs.dx, walk->regs[2] = regs.cx;
-	walk->regs[3] = regs.bx, walk->regs[4] = regs.si, walk->regs[5] = regs.di;
-	walk->regs[6] = regs.bp, walk->regs[7] = regs.sp, walk->regs[8] = regs.r8;
-	walk->regs[9] = regs.r9, walk->regs[10] = regs.r10, walk->regs[11] = regs.r11;
-	walk->regs[12] = regs.r12, walk->regs[13] = regs.r13, walk->regs[14] = regs.r14;
-	walk->regs[15] = regs.r15;
-	walk->pc = regs.ip;
+	walk->regs[0] = regs->ax, walk->regs[1] = regs->dx, walk->regs[2] = regs->cx;
+	walk->regs[3] = regs->bx, walk->regs[4] = regs->si, walk->regs[5] = regs->di;
+	walk->regs[6] = regs->bp, walk->regs[7] = regs->sp, walk->regs[8] = regs->r8;
+	walk->regs[9] = regs->r9, walk->regs[10] = regs->r10, walk->regs[11] = regs->r11;
+	walk->regs[12] = regs->r12, walk->regs[13] = regs->r13, walk->regs[14] = regs->r14;
+	walk->regs[15] = regs->r15;
+	walk->pc = regs->ip;
 	walk->known = (1 << REG_COUNT) - 1;
 	walk->interrupted = 1;
-	return (__u16)regs.cs;
+	return regs->cs;
 }
 
 /* Inside exec the saved registers and the memory belong to different programs. */
 INLINE int has_user_stack(struct task_struct *task)
 {
 	return task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
-	       !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+	       !BPF_CORE_READ_BITFIELD(task, in_execve);
 }
 
 INLINE void capture_user_stack(struct capture *capture, struct task_struct *task, int can_read)
@@ -206,6 +209,7 @@ INLINE void capture_user_stack(struct capture *capture, struct task_struct *task
 	}
 	if (record->end == WALK_NO_TABLE)
 		send_stack_copy(capture);
+	capture_python(capture, task);
 }
 
 /* Fills in who is running. The stack is empty so far. */
@@ -226,10 +230,10 @@ INLINE struct capture *capture_begin(struct task_struct *task, __u32 pid, __u32 
 		.incarnation = incarnation_of(leader),
 		.cgroup = bpf_get_current_cgroup_id(),
 		.pid = pid,
-		.tid = task == leader ? pid : visible_pid((__u64)BPF_CORE_READ(task, thread_pid)),
+		.tid = task == leader ? pid : visible_tid(task),
 	};
-	bpf_get_current_comm(record->thread, sizeof(record->thread));
-	bpf_core_read_str(record->comm, sizeof(record->comm), &leader->comm);
+	copy_comm(record->thread, task);
+	copy_comm(record->comm, leader);
 	return capture;
 }
 
@@ -246,9 +250,13 @@ INLINE long capture_send(struct capture *capture)
 	struct stack_record *record = &capture->record;
 	__u64 depth = (__u64)record->kernel_depth + record->user_depth;
 	/* The sooner the collector hears of a missing table, the fewer copies are made. */
-	__u64 flag = wakeup_flag(config.walk_in_kernel && record->end == WALK_NO_TABLE);
+	int urgent = config.walk_in_kernel && record->end == WALK_NO_TABLE &&
+	             record->header.time - capture->woke_at > MIN_WAKE_INTERVAL_NS;
+	__u64 flag = wakeup_flag(urgent);
 	long result = -1;
 
+	if (urgent)
+		capture->woke_at = record->header.time;
 	if (depth <= MAX_KERNEL_FRAMES + MAX_USER_FRAMES)
 		result = bpf_ringbuf_output(&ring, record, sizeof(*record) + depth * sizeof(__u64),
 		                            flag);

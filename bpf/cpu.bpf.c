@@ -44,7 +44,10 @@ INLINE void inherit_space(struct task_struct *task, __u32 parent, struct task_st
 	const struct process_entry *entry = bpf_map_lookup_elem(&processes, &parent);
 
 	if (entry && entry->incarnation == incarnation_of(task->group_leader)) {
-		struct process_entry inherited = {incarnation_of(child_task), entry->space};
+		struct process_entry inherited = {
+			incarnation(BPF_CORE_READ(child_task, start_time),
+		                    BPF_CORE_READ(child_task, self_exec_id)),
+			entry->space};
 
 		bpf_map_update_elem(&processes, &child, &inherited, BPF_ANY);
 	}
@@ -67,5 +70,6 @@ int follow_fork(struct bpf_raw_tracepoint_args *context)
 		inherit_scope(parent, child);
 	if (config.walk_in_kernel && parent)
 		inherit_space(task, parent, child_task, child);
+	inherit_python(parent, child);
 	return 0;
 }

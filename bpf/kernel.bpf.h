@@ -13,15 +13,18 @@
 #define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
 #define USER32_CS 0x23
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
 
-/* The layout is ABI, as part of what a perf_event program is handed. */
-struct saved_registers {
+/* This layout is ABI, so it needs no relocation. */
+struct pt_regs {
 	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-	__u64 orig_ax, ip, cs, flags, sp, ss;
+	__u64 orig_ax, ip;
+	__u16 cs, padding[3];
+	__u64 flags, sp, ss;
 };
 
 struct bpf_perf_event_data {
-	struct saved_registers regs;
+	struct pt_regs regs;
 	__u64 sample_period;
 };
 
@@ -54,6 +57,7 @@ struct thread_struct {
 struct task_struct {
 	unsigned int flags;
 	unsigned int in_execve : 1;
+	int pid;
 	struct mm_struct *mm;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

@@ -42,6 +42,14 @@ __attribute__((noinline)) __u32 visible_pid(__u64 pid_address)
 	return 0;
 }
 
+/* Each helper call costs more than ten loads, and most profilers run in the first namespace. */
+INLINE __u32 visible_tid(struct task_struct *task)
+{
+	if (config.pid_namespace == INITIAL_PID_NAMESPACE)
+		return task->pid;
+	return visible_pid((__u64)BPF_CORE_READ(task, thread_pid));
+}
+
 INLINE __u64 *scope_word(__u32 pid)
 {
 	__u32 key = pid / 64;
@@ -63,6 +71,6 @@ INLINE __u32 scope_current_pid(struct task_struct *task)
 
 	if (config.scope == SCOPE_CGROUP && bpf_current_task_under_cgroup(&scope_cgroup, 0) != 1)
 		return 0;
-	pid = visible_pid((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
+	pid = visible_tid(task->group_leader);
 	return config.scope != SCOPE_PIDS || scope_has_pid(pid) ? pid : 0;
 }

@@ -2,7 +2,7 @@
 /*
  * The walk of the current task's user stack, in the kernel. Two things make it cheap: rules are
  * cached by table and offset, for all processes, so a frame seen before costs one array lookup, and
- * the stack is read in blocks, since each read of user memory has a high fixed cost.
+ * the stack is read in pages, since each read of user memory has a high fixed cost.
  */
 #pragma once
 
@@ -10,7 +10,6 @@
 #include "bpf/unwind.h"
 
 #define RULE_CACHE_BITS 15
-#define STACK_BLOCK_BYTES 1024ULL
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
 /* Unwind tables and spaces. Memory is taken only for the pages in use. */
@@ -35,8 +34,8 @@ struct {
 } rule_cache SEC(".maps");
 
 struct stack_memory {
-	__u64 block_address;
-	__u64 words[STACK_BLOCK_BYTES / 8];
+	__u64 page_address;
+	__u64 words[STACK_PAGE_BYTES / 8];
 };
 
 struct found_mapping {
@@ -55,23 +54,24 @@ struct capture {
 	struct recent_mappings recent;
 	struct walk walk;
 	struct stack_memory memory;
+	struct stack_pointers_record pointers;
 	struct stack_record record;
 	__u64 frames[MAX_KERNEL_FRAMES + MAX_USER_FRAMES];
 };
 
 static __always_inline int stack_read(struct stack_memory *memory, __u64 address, __u64 *ret_word)
 {
-	__u64 block = address & ~(STACK_BLOCK_BYTES - 1);
+	__u64 page = address & ~(STACK_PAGE_BYTES - 1);
 
 	if (address & 7)
 		return -1;
-	if (block != memory->block_address) {
-		memory->block_address = 1;
-		if (bpf_probe_read_user(memory->words, sizeof(memory->words), (void *)block))
+	if (page != memory->page_address) {
+		memory->page_address = 1;
+		if (bpf_probe_read_user(memory->words, sizeof(memory->words), (void *)page))
 			return -1;
-		memory->block_address = block;
+		memory->page_address = page;
 	}
-	*ret_word = memory->words[(address & (STACK_BLOCK_BYTES - 1)) / 8];
+	*ret_word = memory->words[(address & (STACK_PAGE_BYTES - 1)) / 8];
 	return 0;
 }
 
@@ -174,6 +174,7 @@ static long walk_one_frame(__u32 depth, struct capture **context)
 	if (at >= MAX_KERNEL_FRAMES + MAX_USER_FRAMES)
 		return 1;
 	capture->frames[at] = walk_frame_address(&capture->walk, rule);
+	capture->pointers.at[depth % MAX_USER_FRAMES] = capture->walk.regs[REG_SP];
 	record->user_depth = depth + 1;
 	record->end = walk_step(&capture->walk, &capture->memory, rule);
 	return record->end != WALK_ON;
@@ -185,7 +186,7 @@ INLINE void walk_in_kernel(struct capture *capture)
 
 	if (capture->recent.space != capture->record.space)
 		capture->recent = (struct recent_mappings){.space = capture->record.space};
-	capture->memory.block_address = 1;
+	capture->memory.page_address = 1;
 	bpf_loop(MAX_USER_FRAMES, walk_one_frame, &context, 0);
 	if (capture->record.end == WALK_ON)
 		capture->record.end = WALK_TOO_DEEP;

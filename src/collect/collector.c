@@ -16,6 +16,7 @@
 #include "collect/counters/counters.h"
 #include "collect/gpu/activity.h"
 #include "collect/gpu/sources.h"
+#include "collect/jit/late.h"
 #include "collect/probes.h"
 #include "collect/requirements.h"
 #include "collect/tracer.h"
@@ -46,6 +47,7 @@ struct collector {
 	struct kernel_code kernel;
 	struct tracer tracer;
 	struct windows windows;
+	struct late_windows late;
 	struct gpu_sources gpu_sources;
 	struct gpu_activity gpu;
 	struct gpu_counters counters;
@@ -110,7 +112,7 @@ static void handle_cpu_sample(struct collector *c, const struct stack_record *re
 	if (!trace)
 		return;
 	window_add_cpu_sample(&c->windows.open, trace, (int64_t)record->header.time,
-	                      (int64_t)record->period);
+	                      NS_PER_SECOND / c->options->frequency, (int64_t)record->period);
 	trace_drop(trace);
 	if (record->start_stack && record->header.time - record->started > NS_PER_SECOND) {
 		c->status.settled++;
@@ -124,6 +126,8 @@ static int handle_record(void *context, void *data, size_t size)
 	const struct record_header *header = data;
 	struct collector *c = context;
 
+	if (python_arrivals_take(&c->tracer.python, header, size))
+		return 0;
 	if (header->type == RECORD_RESUME || header->type == RECORD_STACK_PAGE) {
 		tracer_take_copy(&c->tracer, header);
 		return 0;
@@ -161,6 +165,14 @@ static void count_samples(struct collect_status *status, const struct batch *bat
 	}
 }
 
+static int deliver(struct collector *c, const struct batch *batch, struct error *err)
+{
+	if (batch_failed(batch))
+		return error_nomem(err);
+	count_samples(&c->status, batch);
+	return c->sink(batch, c->sink_context, err) < 0 ? err->code : 0;
+}
+
 static int deliver_windows(struct collector *c, int64_t overdue, struct error *err)
 {
 	while (c->windows.closed.count) {
@@ -170,13 +182,29 @@ static int deliver_windows(struct collector *c, int64_t overdue, struct error *e
 		batch = windows_take(&c->windows, overdue);
 		if (!batch)
 			break;
-		if (batch_failed(batch))
-			return error_nomem(err);
-		count_samples(&c->status, batch);
-		if (c->sink(batch, c->sink_context, err) < 0)
+		late_windows_offer(&c->late, &c->processes.jits, &batch);
+		if (batch && deliver(c, batch, err) < 0)
 			return err->code;
 	}
 	return 0;
+}
+
+/* Returns 1 if more may be due. */
+static int deliver_late_window(struct collector *c, struct error *err)
+{
+	AUTO(batch_freep) struct batch *batch = NULL;
+	int more = late_windows_take(&c->late, &c->processes.jits, &batch, err);
+
+	return batch && deliver(c, batch, err) < 0 ? err->code : more;
+}
+
+static int deliver_late_windows(struct collector *c, struct error *err)
+{
+	int more;
+
+	while ((more = deliver_late_window(c, err)) > 0)
+		;
+	return more;
 }
 
 /* Returns 1 if the ring holds more. */
@@ -187,6 +215,7 @@ static int drain(struct collector *c, struct error *err)
 
 	if (images_receive(&c->images))
 		tracer_resume(&c->tracer);
+	jits_poll(&c->processes.jits);
 	c->records_in_pass = 0;
 	result = ring_buffer__consume(c->ring);
 	if (result == PASS_OVER)
@@ -222,7 +251,7 @@ static void pace_wakeups(struct collector *c)
 static bool wait_until(struct collector *c, int64_t time)
 {
 	struct epoll_event events[64];
-	int64_t left = time - monotonic_now();
+	int64_t left = MIN(time, c->processes.jits.next_poll) - monotonic_now();
 	int count = epoll_wait(c->poller, events, COUNT_OF(events),
 	                       left > 0 ? (int)(left / NS_PER_MS) + 1 : 0);
 
@@ -241,7 +270,8 @@ int collector_run(struct collector *c, int64_t deadline, struct error *err)
 		int more = drain(c, err);
 		int64_t now = monotonic_now();
 
-		if (more < 0 || deliver_windows(c, now - patience, err) < 0)
+		if (more < 0 || deliver_windows(c, now - patience, err) < 0 ||
+		    (!more && (more = deliver_late_window(c, err)) < 0))
 			return err->code;
 		if (now >= deadline)
 			return 0;
@@ -266,9 +296,10 @@ int collector_finish(struct collector *c, int64_t patience, struct error *err)
 	c->is_finishing = true;
 	if (more < 0 || close_window(c, monotonic_now()) < 0)
 		return error_nomem(err);
+	jits_finish(&c->processes.jits, deadline);
 	while (deliver_windows(c, monotonic_now() < deadline ? INT64_MIN : INT64_MAX, err) == 0) {
 		if (!c->windows.closed.count)
-			return 0;
+			return deliver_late_windows(c, err);
 		images_wait(&c->images, deadline);
 		if (images_receive(&c->images))
 			tracer_resume(&c->tracer);
@@ -359,6 +390,7 @@ int collector_start(const struct collect_options *options, batch_sink *sink, voi
 	c->sink_context = context;
 	c->poller = -1;
 	c->processes = (struct processes){.images = &c->images, .scope = &c->scope};
+	c->processes.jits.options = options;
 	c->tracer = (struct tracer){.processes = &c->processes, .kernel = &c->kernel};
 	if (start(c, err) < 0)
 		return err->code;
@@ -376,6 +408,7 @@ void collector_free(struct collector *c)
 	gpu_activity_release(&c->gpu);
 	gpu_counters_release(&c->counters);
 	windows_release(&c->windows);
+	late_windows_release(&c->late);
 	tracer_release(&c->tracer);
 	processes_release(&c->processes);
 	images_release(&c->images);

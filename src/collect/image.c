@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "symbols/python_index.h"
 
 static struct image *image_of(struct code_source *source)
 {
@@ -36,6 +37,8 @@ static void name_indexed(const struct image *image, uint64_t offset, struct code
 	uint64_t address = offset;
 
 	names->build_id = index->header->build_id;
+	if ((names->cure = python_why_not_read(index, offset)))
+		names->problem = "python-unsupported";
 	if (!index_address_of(index, offset, 1, &address)) {
 		name_by_offset(image, offset, names);
 		return;

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "symbols/python_index.h"
 
 #define MAX_IN_FLIGHT 16
 /* Long enough for a short process's samples to arrive; short enough not to block an unmount. */
@@ -39,6 +40,7 @@ static bool is_file(const struct mapped_file *file)
 {
 	return file->inode && file->path[0] == '/' && !text_equal(file->path, "/dev/zero") &&
 	       !text_starts_with(file->path, "/anon_hugepage") &&
+	       !text_equal(file->path, "/memfd:doublemapper") && /* .NET's generated code */
 	       !text_starts_with(file->path, "/SYSV");
 }
 
@@ -166,6 +168,7 @@ static void make_ready(struct images *images, struct image *image)
 {
 	image->content->used = monotonic_now();
 	image->state = IMAGE_READY;
+	images->has_new_python |= index_python(&image->content->index) != NULL;
 	tables_load(images->tables, image->content);
 }
 

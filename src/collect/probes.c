@@ -111,6 +111,7 @@ int probes_load(struct probes *probes, const struct collect_options *options, st
 	tables->frame_pointers_only = options->unwind == UNWIND_FP;
 	tables->pages_fd = bpf_map__fd(skeleton->maps.pages);
 	tables->processes_fd = bpf_map__fd(skeleton->maps.processes);
+	tables->pythons_fd = bpf_map__fd(skeleton->maps.pythons);
 	return scope_arm(scope, bpf_map__fd(skeleton->maps.scope_pids),
 	                 bpf_map__fd(skeleton->maps.scope_cgroup), err);
 }

@@ -19,8 +19,10 @@
 static void forget_program(struct processes *processes, struct process *process)
 {
 	tables_withdraw(processes->images->tables, process->pid, &process->published);
+	interpreter_forget(processes, process);
 	space_drop(process->space);
 	owner_drop(process->owner);
+	jit_end(process->jit);
 	free(process->exe);
 	*process = (struct process){.pid = process->pid};
 }
@@ -77,14 +79,8 @@ static uint64_t start_stack_of(pid_t tid)
 	enum {
 		FIELDS_FROM_COMM_TO_START_STACK = 26
 	};
-	AUTO(buffer_release) struct buffer line = {0};
-	const char *field;
 
-	(void)io_read_file(&line, 4 * KIB, "/proc/%d/stat", tid);
-	field = strrchr(buffer_text(&line), ')');
-	for (int i = 0; field && i < FIELDS_FROM_COMM_TO_START_STACK; i++)
-		field = strchr(field + 1, ' ');
-	return field ? strtoull(field, NULL, 10) : 0;
+	return proc_stat_number(tid, FIELDS_FROM_COMM_TO_START_STACK);
 }
 
 static bool read_through_thread(pid_t tid, void *context)
@@ -133,6 +129,7 @@ static void read_process(struct processes *processes, struct process *process, u
 	process->space = reading.space;
 	process->space_changes++;
 	process->mappings_when_read = reading.space->mappings.count;
+	interpreter_search(processes, process, reading.tid);
 	(void)snprintf(link, sizeof(link), "/proc/%d/exe", reading.tid);
 	length = readlink(link, exe, sizeof(exe) - 1);
 	if (length > 0) {
@@ -182,9 +179,17 @@ static void handle_fork(struct processes *processes, const struct process_event 
 	if (!child)
 		return;
 	child->space = space_hold(parent->space);
+	child->jit = jit_fork(parent->jit, event->pid, event->time);
 	child->mappings_when_read = parent->mappings_when_read;
 	child->needs_reading = parent->needs_reading;
+	interpreter_inherit(processes, child, parent);
 	child->exe = parent->exe ? strdup(parent->exe) : NULL;
+}
+
+static struct jit *need_jit(struct processes *processes, struct process *process)
+{
+	process->jit = process->jit ?: jit_new(&processes->jits, process->pid, process->began);
+	return process->jit;
 }
 
 static void handle_mapping(struct processes *processes, struct process *process,
@@ -195,13 +200,21 @@ static void handle_mapping(struct processes *processes, struct process *process,
 	/* The kernel maps the program before its interpreter. */
 	if (!process->exe && !process->space && file->inode)
 		process->exe = strdup(file->path);
+	jit_notice_mapping(need_jit(processes, process), file);
 	change = add_mapping(processes, &process->space, file);
+	interpreter_look_in(processes, process, file->tid, space_find(process->space, file->start));
 	process->space_changes += change == SPACE_REPLACED;
 	if (change == SPACE_REPLACED)
 		tables_withdraw(processes->images->tables, process->pid, &process->published);
 	if (change < 0 ||
 	    process->space->mappings.count > 2 * process->mappings_when_read + STALE_MAPPINGS)
 		process->may_have_unmapped = true;
+}
+
+static void handle_exit(struct process *process, int64_t time)
+{
+	process->exited = time;
+	jit_notice_exit(process->jit, time);
 }
 
 static void handle_loss(struct processes *processes)
@@ -228,7 +241,7 @@ void processes_handle(struct processes *processes, const struct process_event *e
 	else if (event->kind == EVENT_MAP && process)
 		handle_mapping(processes, process, &event->file);
 	else if (event->kind == EVENT_EXIT && process)
-		process->exited = event->time;
+		handle_exit(process, event->time);
 	else if (event->kind == EVENT_LOST)
 		handle_loss(processes);
 }
@@ -264,6 +277,7 @@ static bool update_owner(struct processes *processes, struct process *process,
 	const struct owner *owner = process->owner;
 
 	if (!owner || owner->cgroup != record->cgroup ||
+	    (int64_t)record->header.time >= owner->expires ||
 	    strncmp(owner->comm, record->comm, COMM_BYTES - 1) != 0) {
 		owner_drop(process->owner);
 		process->owner = owner_new(&processes->owners, record, process->exe);
@@ -288,6 +302,7 @@ struct process *processes_for_record(struct processes *processes, const struct s
 	process->sampled = (int64_t)record->header.time;
 	if (record->start_stack && process->sampled >= process->began) {
 		process->incarnation = record->incarnation;
+		(void)need_jit(processes, process);
 		if (process->needs_reading)
 			read_process(processes, process, record->start_stack);
 		if (++process->samples == PREFETCH_AFTER_SAMPLES)
@@ -351,4 +366,5 @@ void processes_release(struct processes *processes)
 	}
 	map_release(&processes->by_pid);
 	owners_release(&processes->owners);
+	jits_release(&processes->jits);
 }

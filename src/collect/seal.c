@@ -76,23 +76,41 @@ static uint32_t root_of(struct batch *batch, const struct trace *trace)
 	                        &(struct frame){.name = marker, .kind = FRAME_INCOMPLETE});
 }
 
-/* The lines of the innermost user frame and of the frames that it is inlined into. */
+static struct source_line python_line_of(struct sealer *sealer, const struct trace *trace)
+{
+	struct named_location named = {0};
+	struct source_line line = {0};
+
+	for (size_t at = 0; at < trace->python_leaf; at++) {
+		line.depth += named.count;
+		named = name_location(sealer, &trace->frames.items[at]);
+	}
+	line.line = named.count ? sealer->frames.items[named.first].line : 0;
+	return line;
+}
+
+/*
+ * The lines of the innermost user frame and of the frames that it is inlined into, and that of the
+ * innermost Python frame. Time in the interpreter's own code belongs to the Python line alone.
+ */
 static uint32_t lines_of(struct sealer *sealer, const struct trace *trace)
 {
-	struct source_line lines[MAX_INLINE_DEPTH];
+	struct source_line lines[MAX_INLINE_DEPTH + 1], python = python_line_of(sealer, trace);
 	struct named_location named;
 	size_t count = 0;
 
 	if (trace->frames.count <= trace->kernel_depth)
 		return 0;
 	named = name_location(sealer, &trace->frames.items[trace->kernel_depth]);
-	for (uint32_t i = 0; i < named.count; i++) {
+	for (uint32_t i = 0; i < named.count && !trace->leaf_is_python; i++) {
 		const struct frame_and_line *frame = &sealer->frames.items[named.first + i];
 
 		if (frame->line)
 			lines[count++] = (struct source_line){trace->kernel_depth + i, frame->file,
 			                                      frame->line};
 	}
+	if (python.line)
+		lines[count++] = python;
 	return batch_lines(sealer->batch, lines, count);
 }
 

@@ -13,7 +13,7 @@
 struct tables {
 	bool enabled;
 	bool frame_pointers_only;
-	int pages_fd, processes_fd;
+	int pages_fd, processes_fd, pythons_fd;
 	uint32_t last_id;
 	size_t table_pages, space_pages;
 	ARRAY(struct content *) loaded;

@@ -1,8 +1,8 @@
 #include "collect/trace.h"
 
 #include "base/text.h"
-#include "collect/python/stack.h"
 #include "collect/jit/jit.h"
+#include "collect/python/stack.h"
 
 struct trace *trace_new(struct owner *owner, const struct stack_record *record)
 {

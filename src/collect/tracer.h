@@ -7,6 +7,7 @@
 
 #include "collect/kernel_code.h"
 #include "collect/processes.h"
+#include "collect/python/arrivals.h"
 #include "collect/stack_copy.h"
 #include "collect/trace.h"
 
@@ -21,6 +22,7 @@ struct tracer {
 	struct kernel_code *kernel;
 	ARRAY(struct stack_memory) copies; /* arriving, by slot */
 	ARRAY(struct parked_walk) parked;
+	struct python_arrivals python;
 	size_t parked_pages;
 	int64_t now;       /* the time of the latest record */
 	struct map recent; /* traces by the hash of their records, each holding a reference */

@@ -17,7 +17,8 @@ void window_use_trace(struct window *window, struct trace *trace)
 	trace->seen.thread = batch_thread(batch, trace->pid, trace->tid, trace->thread);
 }
 
-void window_add_cpu_sample(struct window *window, struct trace *trace, int64_t time, int64_t period)
+void window_add_cpu_sample(struct window *window, struct trace *trace, int64_t time, int64_t period,
+                           int64_t elapsed)
 {
 	struct batch *batch = window->batch;
 	struct series_key key = {
@@ -31,8 +32,8 @@ void window_add_cpu_sample(struct window *window, struct trace *trace, int64_t t
 				 .stack = trace->seen.position,
 				 .slot = batch_slot(batch, time + window->clock_offset),
 				 .thread = trace->seen.thread,
-				 .count = 1,
-				 .value = period,
+				 .count = MAX((elapsed + period / 2) / period, 1),
+				 .value = elapsed,
 			 });
 }
 

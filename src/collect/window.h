@@ -21,8 +21,9 @@ struct window {
  */
 void window_use_trace(struct window *window, struct trace *trace);
 
-void window_add_cpu_sample(struct window *window, struct trace *trace, int64_t time,
-                           int64_t period);
+/* After a timer was late, some kernels give its sample an `elapsed` of several periods. */
+void window_add_cpu_sample(struct window *window, struct trace *trace, int64_t time, int64_t period,
+                           int64_t elapsed);
 
 /* `lost` is the number of samples that it stands for, if it tells of a loss. */
 void window_add_note(struct window *window, const char *topic, struct labels labels,

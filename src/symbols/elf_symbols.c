@@ -9,8 +9,11 @@ static uint64_t code_limit(const struct elf_file *file, uint64_t address)
 	return 0;
 }
 
+typedef void symbol_visitor(const struct elf_file *file, const GElf_Sym *symbol, const char *name,
+                            void *context);
+
 static void add_symbol(const struct elf_file *file, const GElf_Sym *symbol, const char *name,
-                       struct symbol_list *functions)
+                       void *functions)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
 	struct symbol function = {
@@ -38,7 +41,8 @@ static void add_symbol(const struct elf_file *file, const GElf_Sym *symbol, cons
 }
 
 /* Returns whether the file has such a table. */
-static bool add_table(const struct elf_file *file, uint32_t type, struct symbol_list *functions)
+static bool visit_table(const struct elf_file *file, uint32_t type, symbol_visitor *visit,
+                        void *context)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		GElf_Shdr header;
@@ -51,9 +55,8 @@ static bool add_table(const struct elf_file *file, uint32_t type, struct symbol_
 		if (!data || !elf_strptr(file->elf, header.sh_link, 0))
 			continue;
 		for (int i = 0; i < INT32_MAX && gelf_getsym(data, i, &symbol); i++)
-			add_symbol(file, &symbol,
-			           elf_strptr(file->elf, header.sh_link, symbol.st_name),
-			           functions);
+			visit(file, &symbol, elf_strptr(file->elf, header.sh_link, symbol.st_name),
+			      context);
 		return true;
 	}
 	return false;
@@ -111,9 +114,9 @@ static uint64_t count_dynamic_symbols(const struct elf_file *file)
 	return in.failed ? 0 : last + 1;
 }
 
-bool elf_add_symbols(const struct elf_file *file, struct symbol_list *functions)
+static bool visit_symbols(const struct elf_file *file, symbol_visitor *visit, void *context)
 {
-	if (!add_table(file, SHT_DYNSYM, functions)) {
+	if (!visit_table(file, SHT_DYNSYM, visit, context)) {
 		struct elf_dynamic_symbols table = elf_dynamic_symbols(file);
 		uint64_t count = count_dynamic_symbols(file);
 		const char *name;
@@ -121,7 +124,29 @@ bool elf_add_symbols(const struct elf_file *file, struct symbol_list *functions)
 
 		for (uint64_t i = 0; i < count && (name = elf_dynamic_symbol(&table, i, &symbol));
 		     i++)
-			add_symbol(file, &symbol, name, functions);
+			visit(file, &symbol, name, context);
 	}
-	return add_table(file, SHT_SYMTAB, functions);
+	return visit_table(file, SHT_SYMTAB, visit, context);
+}
+
+bool elf_add_symbols(const struct elf_file *file, struct symbol_list *functions)
+{
+	return visit_symbols(file, add_symbol, functions);
+}
+
+static void match_symbol(__attribute__((unused)) const struct elf_file *file,
+                         const GElf_Sym *symbol, const char *name, void *context)
+{
+	struct symbol *wanted = context;
+
+	if (name && symbol->st_shndx != SHN_UNDEF && strcmp(name, wanted->name) == 0)
+		wanted->start = symbol->st_value;
+}
+
+uint64_t elf_find_symbol(const struct elf_file *file, const char *name)
+{
+	struct symbol wanted = {.name = name};
+
+	(void)visit_symbols(file, match_symbol, &wanted);
+	return wanted.start;
 }

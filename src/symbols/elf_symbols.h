@@ -7,6 +7,9 @@
  */
 bool elf_add_symbols(const struct elf_file *file, struct symbol_list *functions);
 
+/* The address of a function or an object that the file defines, or 0. It searches all symbols. */
+uint64_t elf_find_symbol(const struct elf_file *file, const char *name);
+
 struct elf_dynamic_symbols {
 	struct cursor symbols, strings;
 };

@@ -25,6 +25,7 @@ enum index_part {
 	INDEX_SOURCE_SCOPES,
 	INDEX_SOURCE_BLOCKS,
 	INDEX_SOURCE_ROWS,
+	INDEX_PYTHON, /* struct index_python, if the image is an interpreter */
 	INDEX_PART_COUNT,
 };
 

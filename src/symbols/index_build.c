@@ -1,9 +1,11 @@
 #include "symbols/index_build.h"
 
 #include "base/cleanup.h"
+#include "symbols/code_flow.h"
 #include "symbols/debug/sections.h"
 #include "symbols/elf_symbols.h"
 #include "symbols/plt.h"
+#include "symbols/python_index.h"
 #include "symbols/unwind_table.h"
 
 static int write_segments(const struct elf_file *file, struct index_writer *writer,
@@ -24,10 +26,18 @@ static int write_segments(const struct elf_file *file, struct index_writer *writ
 	return 0;
 }
 
+/* Lest a function of assembly lend its name to the nameless ones that follow it. */
+static uint64_t measure(const struct symbol *function, const void *file)
+{
+	return code_flow_measure(elf_file_at(file, function->start, function->size));
+}
+
 int index_fill(struct elf_file *file, struct index_writer *writer, struct error *err)
 {
-	AUTO(symbol_list_release) struct symbol_list functions = {0};
+	AUTO(symbol_list_release)
+	struct symbol_list functions = {.measure = measure, .context = file};
 	AUTO(cfi_release) struct cfi cfi = {0};
+	AUTO(go_table_release) struct go_table go = {0};
 
 	if (write_segments(file, writer, err) < 0)
 		return err->code;
@@ -46,11 +56,15 @@ int index_fill(struct elf_file *file, struct index_writer *writer, struct error 
 		                                             .size = fde->end - start,
 		                                             .limit = fde->end});
 	}
+	if (go_table_read(file, &go) < 0)
+		return error_nomem(err);
+	go_add_symbols(&go, &functions);
 	symbol_list_settle(&functions);
 	if (file->header.e_machine == EM_X86_64) {
 		plt_add_functions(file, &functions);
 		symbol_list_settle(&functions);
-		unwind_table_write(file, &cfi, &functions, writer);
+		python_index_write(file, &functions, writer);
+		unwind_table_write(file, &cfi, &go, &functions, writer);
 	}
 	symbol_list_write(&functions, writer);
 	debug_links_write(file, &cfi, writer);
