@@ -21,7 +21,7 @@ WEB_FILES := $(sort $(shell find web -type f \( -name '*.html' -o -name '*.js' -
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
 
 # The programs declare the few kernel structs that they read, so no BTF is needed to build.
-BPF_FLAGS := -target bpf -std=gnu11 -O2 -g -D__TARGET_ARCH_x86 -I. \
+BPF_FLAGS = -target bpf -std=gnu11 -O2 -g -D__TARGET_ARCH_x86 -I. \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
 $(BUILD)/flamewell: $(BUILD)/src/main.o $(LIBRARY)
