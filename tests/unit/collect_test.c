@@ -2,6 +2,7 @@
 
 #include "collect/requirements.h"
 #include "collect/space.h"
+#include "collect/window.h"
 
 #define PAGES 64
 
@@ -48,6 +49,23 @@ TEST(spaces_agree_with_a_page_table)
 	}
 }
 
+TEST(a_late_timer_counts_as_several_samples_of_one_series)
+{
+	struct window window = {.batch = batch_new()};
+	struct owner owner = {.references = 1};
+	struct trace *trace = trace_new(&owner, &(struct stack_record){.end = WALK_WHOLE});
+	AUTO(batch_freep) struct batch *batch = NULL;
+
+	window.batch->sequence = 1;
+	window_add_cpu_sample(&window, trace, 0, 1000, 1000);
+	window_add_cpu_sample(&window, trace, 0, 1000, 3000);
+	trace_drop(trace);
+	batch = window_seal(&window);
+	assert_int_equal(batch->series.count, 1);
+	assert_int_equal(batch->series.items[0].samples.items[0].count, 4);
+	assert_int_equal(batch->series.items[0].samples.items[0].value, 4000);
+}
+
 TEST(kernels_that_can_hang_are_known)
 {
 	assert_false(user_reads_can_hang("5.18.19", "#1 SMP"));
@@ -68,6 +86,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(spaces_agree_with_a_page_table),
+		cmocka_unit_test(a_late_timer_counts_as_several_samples_of_one_series),
 		cmocka_unit_test(kernels_that_can_hang_are_known),
 	};
 
