@@ -71,6 +71,7 @@ enum record_type {
 	RECORD_STACK_POINTERS,
 	RECORD_PYTHON_CODE,
 	RECORD_PYTHON_STACK,
+	RECORD_LEAF,
 };
 
 /* The records of one capture have the same slot and time. Its stack_record comes last. */
@@ -94,6 +95,13 @@ struct stack_page_record {
 struct stack_pointers_record {
 	struct record_header header;
 	__u32 at[MAX_USER_FRAMES];
+};
+
+struct leaf_record {
+	struct record_header header;
+	__u64 pc;
+	__u64 stack[12];
+	__u8 code[192];
 };
 
 struct stack_record {

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "bpf/leaf.bpf.h"
 #include "bpf/python.bpf.h"
 #include "bpf/ring.bpf.h"
 #include "bpf/scope.bpf.h"
@@ -180,6 +181,7 @@ INLINE void capture_user_stack(struct capture *capture, struct task_struct *task
 {
 	struct stack_record *record = &capture->record;
 	const struct process_entry *process;
+	__u64 pc, sp;
 	__u32 segment;
 
 	record->end = WALK_WHOLE;
@@ -200,6 +202,8 @@ INLINE void capture_user_stack(struct capture *capture, struct task_struct *task
 	}
 	find_stack_top(&capture->walk, task, record->start_stack);
 	record->end = WALK_NO_TABLE;
+	pc = capture->walk.pc, sp = capture->walk.regs[REG_SP];
+	capture->leaf_has_rule = 0;
 	if (config.walk_in_kernel) {
 		process = bpf_map_lookup_elem(&processes, &record->pid);
 		if (process && process->incarnation == record->incarnation) {
@@ -209,6 +213,8 @@ INLINE void capture_user_stack(struct capture *capture, struct task_struct *task
 	}
 	if (record->end == WALK_NO_TABLE)
 		send_stack_copy(capture);
+	if (!capture->leaf_has_rule)
+		send_leaf(&record->header, pc, sp);
 	capture_python(capture, task);
 }
 

@@ -51,6 +51,7 @@ struct recent_mappings {
 /* Kept in a map, where the verifier does not track values and so has few states to explore. */
 struct capture {
 	__u64 busy, woke_at;
+	__u64 leaf_has_rule; /* a better one than to follow rbp */
 	struct recent_mappings recent;
 	struct walk walk;
 	struct stack_memory memory;
@@ -175,6 +176,8 @@ static long walk_one_frame(__u32 depth, struct capture **context)
 		return 1;
 	capture->frames[at] = walk_frame_address(&capture->walk, rule);
 	capture->pointers.at[depth % MAX_USER_FRAMES] = capture->walk.regs[REG_SP];
+	if (depth == 0)
+		capture->leaf_has_rule = rule.kind != RULE_FRAME_POINTER;
 	record->user_depth = depth + 1;
 	record->end = walk_step(&capture->walk, &capture->memory, rule);
 	return record->end != WALK_ON;

@@ -9,6 +9,7 @@ const struct flag collect_flags[] = {
 	{"window", "DURATION", "how often to store (default: 10s for serve, 1s for record)", 0},
 	{"types", "LIST", "of cpu, gpu, gpu-wait and gpu-bytes (default: all that apply)", 0},
 	{"unwind", "MODE", "auto (the default), copy or fp", 0},
+	{"jvm-maps", NULL, "ask running HotSpot JVMs for the names of their compiled code", 0},
 	{"debuginfod", NULL, "fetch debug files from the servers in $DEBUGINFOD_URLS", 0},
 	{"pid", "PID", "only this process and its descendants", 0},
 	{"cgroup", "PATH", "only this cgroup and those below it", 0},
@@ -75,5 +76,6 @@ int arguments_collect(const struct arguments *args, enum batch_origin origin,
 	options->frequency = frequency;
 	options->pid = (pid_t)pid;
 	options->unwind = unwind;
+	options->jvm_maps = arguments_has(args, "jvm-maps");
 	return 0;
 }

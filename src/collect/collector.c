@@ -128,7 +128,8 @@ static int handle_record(void *context, void *data, size_t size)
 
 	if (python_arrivals_take(&c->tracer.python, header, size))
 		return 0;
-	if (header->type == RECORD_RESUME || header->type == RECORD_STACK_PAGE) {
+	if (header->type == RECORD_RESUME || header->type == RECORD_STACK_PAGE ||
+	    header->type == RECORD_LEAF) {
 		tracer_take_copy(&c->tracer, header);
 		return 0;
 	}

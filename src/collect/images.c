@@ -40,7 +40,8 @@ static bool is_file(const struct mapped_file *file)
 {
 	return file->inode && file->path[0] == '/' && !text_equal(file->path, "/dev/zero") &&
 	       !text_starts_with(file->path, "/anon_hugepage") &&
-	       !text_equal(file->path, "/memfd:doublemapper") && /* .NET's generated code */
+	       /* A JIT's output, which it writes through a second mapping. */
+	       !(file->is_shared && text_starts_with(file->path, "/memfd:")) &&
 	       !text_starts_with(file->path, "/SYSV");
 }
 
@@ -137,6 +138,7 @@ void images_request(struct images *images, struct image *image, const struct map
 	} else if (ARRAY_PUSH(images->queue, image) == 0) {
 		(void)is_held_unchanged(image_hold(image));
 		image->state = IMAGE_INDEXING;
+		image->package = package_lookup_start(image->path, &image->debug.root);
 		send_requests(images);
 	}
 }

@@ -172,6 +172,7 @@ int mapped_files_read(pid_t tid, void (*visit)(const struct mapped_file *file, v
 		line[name + strcspn(line + name, "\n")] = '\0';
 		path_forget_deletion(line + name);
 		file.device = makedev(major, minor);
+		file.is_shared = permissions[4] == 's';
 		file.path = line + name;
 		visit(&file, context);
 		count++;

@@ -1,6 +1,7 @@
 /* Getting hold of the file behind another process's mapping, whatever became of its path. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
 #include <sys/types.h>
@@ -12,6 +13,7 @@ struct mapped_file {
 	uint64_t device, inode;
 	uint64_t generation; /* of the inode; 0 when unknown */
 	int64_t mapped_at;   /* wall clock; 0 for a mapping that is older than the profiler */
+	bool is_shared;
 	const char *path;    /* without " (deleted)" */
 };
 

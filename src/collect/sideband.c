@@ -103,7 +103,8 @@ static bool read_mapping(struct cursor *in, struct process_event *event)
 	file->inode = cursor_fixed(in, 8);
 	file->generation = cursor_fixed(in, 8);
 	file->mapped_at = wall_now() - (monotonic_now() - event->time);
-	(void)cursor_take(in, 8);
+	(void)cursor_take(in, 4);
+	file->is_shared = cursor_fixed(in, 4) & MAP_SHARED;
 	file->path = path = event->pid > 0 ? strdup(cursor_string(in)) : NULL;
 	if (path)
 		path_forget_deletion(path);

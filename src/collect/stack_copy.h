@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "bpf/abi.h"
+#include "collect/leaf.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,6 +16,8 @@ struct stack_page {
 struct stack_memory {
 	uint64_t time; /* of the capture that it belongs to */
 	struct walk walk;
+	uint64_t leaf_time; /* the same for `leaf`, which may come alone */
+	struct frameless_leaf leaf;
 	ARRAY(struct stack_page) pages;
 };
 

@@ -34,6 +34,13 @@ void trace_add_frame(struct trace *trace, struct code_source *source, uint64_t a
 		trace->is_cut = true;
 }
 
+void trace_cut(struct trace *trace, size_t count, enum walk_end reason)
+{
+	trace->end = reason;
+	while (trace->frames.count > count)
+		code_source_drop(trace->frames.items[--trace->frames.count].source);
+}
+
 struct trace *trace_hold(struct trace *trace)
 {
 	trace->references++;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/code.h"
+#include "collect/leaf.h"
 #include "collect/owner.h"
 
 struct jit;
@@ -16,6 +17,7 @@ struct trace {
 	enum walk_end end;             /* WALK_NO_TABLE while it waits for an index */
 	ARRAY(struct location) frames; /* leaf first, the kernel's before the user's */
 	size_t kernel_depth;
+	struct frameless_leaf leaf;
 	bool is_cut; /* memory ran out */
 
 	struct python_stack *python; /* until the walk is over and it has joined `frames` */
@@ -32,6 +34,8 @@ struct trace {
 /* Holds one reference, and no frames yet. NULL when out of memory. */
 struct trace *trace_new(struct owner *owner, const struct stack_record *record);
 void trace_add_frame(struct trace *trace, struct code_source *source, uint64_t address);
+/* Keeps the first `count` frames, since the rest cannot be trusted. */
+void trace_cut(struct trace *trace, size_t count, enum walk_end reason);
 struct trace *trace_hold(struct trace *trace);
 void trace_drop(struct trace *trace);
 

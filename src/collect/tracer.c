@@ -18,7 +18,10 @@ void tracer_take_copy(struct tracer *tracer, const struct record_header *header)
 	const struct stack_page_record *record = (const void *)header;
 	struct stack_page *page;
 
-	if (copy && header->type == RECORD_RESUME) {
+	if (copy && header->type == RECORD_LEAF) {
+		copy->leaf_time = header->time;
+		copy->leaf = leaf_examine((const void *)header);
+	} else if (copy && header->type == RECORD_RESUME) {
 		copy->time = header->time;
 		copy->walk = ((const struct resume_record *)header)->walk;
 		copy->pages.count = 0;
@@ -136,6 +139,26 @@ static bool add_walked_frames(struct tracer *tracer, struct trace *trace, const 
 	return true;
 }
 
+static struct frameless_leaf leaf_of(struct tracer *tracer, const struct record_header *header)
+{
+	const struct stack_memory *copy = copy_in_slot(tracer, header->slot);
+
+	return copy && copy->leaf_time == header->time ? copy->leaf : (struct frameless_leaf){0};
+}
+
+/* It does nothing to a walk that is parked. */
+static void mend_walk(struct tracer *tracer, struct trace *trace, const struct space *space)
+{
+	const struct mapping *caller =
+		leaf_check_walk(trace, tracer->processes->images->tables, space);
+
+	if (caller) {
+		add_user_frame(tracer, trace, caller, trace->leaf.caller);
+		leaf_place_caller(trace);
+	}
+	jit_check_walk(trace);
+}
+
 static struct trace *build(struct tracer *tracer, struct process *process,
                            const struct stack_record *record)
 {
@@ -145,6 +168,7 @@ static struct trace *build(struct tracer *tracer, struct process *process,
 	if (!trace)
 		return NULL;
 	trace->jit = jit_hold(process->jit);
+	trace->leaf = leaf_of(tracer, &record->header);
 	trace->python = python_arrivals_claim(&tracer->python, process, record);
 	if (!trace->python)
 		interpreter_remind(tracer->processes, process, tracer->now);
@@ -155,7 +179,7 @@ static struct trace *build(struct tracer *tracer, struct process *process,
 	else if (add_walked_frames(tracer, trace, process->space, record) &&
 	         (trace->end == WALK_NO_TABLE || trace->end == WALK_RING_FULL))
 		finish_from_copy(tracer, trace, process, &record->header);
-	jit_check_walk(trace);
+	mend_walk(tracer, trace, process->space);
 	python_interleave(trace);
 	return trace;
 }
@@ -181,7 +205,8 @@ struct trace *tracer_trace(struct tracer *tracer, const struct stack_record *rec
 	tracer->now = (int64_t)record->header.time;
 	if (record->end == WALK_NO_TABLE || record->end == WALK_RING_FULL)
 		return build(tracer, process, record);
-	hash = hash_record(record, process) + python_arrivals_hash(&tracer->python, record);
+	hash = hash_record(record, process) + python_arrivals_hash(&tracer->python, record) +
+	       hash_number(leaf_of(tracer, &record->header).caller);
 	trace = map_get_pointer(&tracer->recent, hash);
 	if (trace)
 		return trace_hold(trace);
@@ -205,7 +230,7 @@ void tracer_resume(struct tracer *tracer)
 
 	ARRAY_FOREACH(walk, tracer->parked) {
 		walk->trace->end = walk_copy(tracer, walk->trace, walk->space, &walk->copy, true);
-		jit_check_walk(walk->trace);
+		mend_walk(tracer, walk->trace, walk->space);
 		python_interleave(walk->trace);
 		if (walk->trace->end == WALK_NO_TABLE)
 			tracer->parked.items[kept++] = *walk;

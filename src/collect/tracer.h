@@ -28,7 +28,7 @@ struct tracer {
 	struct map recent; /* traces by the hash of their records, each holding a reference */
 };
 
-/* For RECORD_RESUME and RECORD_STACK_PAGE. */
+/* For RECORD_RESUME, RECORD_STACK_PAGE and RECORD_LEAF. */
 void tracer_take_copy(struct tracer *tracer, const struct record_header *header);
 
 /* Yields a reference, or NULL: when out of memory, or for a stack that is not the job's. */

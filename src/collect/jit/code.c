@@ -323,7 +323,5 @@ void jit_check_walk(struct trace *trace)
 	    (!jvm->flags.are_complete && trace->end != WALK_BAD_FRAME_POINTER))
 		return;
 	jvm->has_broken_stacks |= jvm->flags.are_complete || jvm->flag_readings > 3;
-	trace->end = WALK_BAD_FRAME_POINTER;
-	while (trace->frames.count > at + 1)
-		code_source_drop(trace->frames.items[--trace->frames.count].source);
+	trace_cut(trace, at + 1, WALK_BAD_FRAME_POINTER);
 }

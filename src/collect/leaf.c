@@ -1,0 +1,45 @@
+#include "collect/leaf.h"
+
+#include "collect/tables.h"
+#include "collect/trace.h"
+#include "symbols/frameless.h"
+
+struct frameless_leaf leaf_examine(const struct leaf_record *record)
+{
+	int word = frameless_find_return(cursor_over(record->code, sizeof(record->code)));
+	struct frameless_leaf leaf = {.pc = word == FRAMELESS_NO ? 0 : record->pc};
+
+	if (word >= 0 && word < (int)COUNT_OF(record->stack) && record->stack[word])
+		leaf.caller = record->stack[word] - 1;
+	return leaf;
+}
+
+const struct mapping *leaf_check_walk(struct trace *trace, const struct tables *tables,
+                                      const struct space *space)
+{
+	const struct mapping *leaf = space_find(space, trace->leaf.pc), *caller;
+	union rule rule = {0};
+
+	if (!trace->leaf.pc || !leaf || trace->python || trace->end == WALK_NO_TABLE ||
+	    trace->end == WALK_STALE || trace->frames.count <= trace->kernel_depth ||
+	    tables_find_rule(tables, leaf, trace->leaf.pc).kind != RULE_FRAME_POINTER)
+		return NULL;
+	caller = space_find(space, trace->leaf.caller);
+	if (caller)
+		rule = tables_find_rule(tables, caller, trace->leaf.caller);
+	/* The walk went on from the caller's rbp, which is right only if that is its frame. */
+	if (rule.kind != RULE_FRAME_POINTER && !(rule.kind == RULE_CFA && rule.base == REG_FP))
+		trace_cut(trace, trace->kernel_depth + 1, WALK_BAD_FRAME_POINTER);
+	return caller;
+}
+
+void leaf_place_caller(struct trace *trace)
+{
+	struct location *place = &trace->frames.items[trace->kernel_depth + 1];
+	struct location caller = ARRAY_LAST(trace->frames);
+
+	if (trace->is_cut)
+		return;
+	memmove(place + 1, place, (&ARRAY_LAST(trace->frames) - place) * sizeof(*place));
+	*place = caller;
+}
