@@ -1,12 +1,31 @@
 #include "collect/leaf.h"
 
+#include "base/hash.h"
 #include "collect/tables.h"
 #include "collect/trace.h"
 #include "symbols/frameless.h"
 
+#define REMEMBERED 512
+
+/* Decoding takes microseconds, and samples keep meeting the same instructions. */
+static int find_return(const struct leaf_record *record)
+{
+	static struct {
+		uint64_t hash;
+		int word;
+	} known[REMEMBERED];
+	uint64_t hash = hash_bytes(record->code, sizeof(record->code));
+	size_t at = hash % REMEMBERED;
+
+	if (TAKE(known[at].hash, hash) != hash)
+		known[at].word =
+			frameless_find_return(cursor_over(record->code, sizeof(record->code)));
+	return known[at].word;
+}
+
 struct frameless_leaf leaf_examine(const struct leaf_record *record)
 {
-	int word = frameless_find_return(cursor_over(record->code, sizeof(record->code)));
+	int word = find_return(record);
 	struct frameless_leaf leaf = {.pc = word == FRAMELESS_NO ? 0 : record->pc};
 
 	if (word >= 0 && word < (int)COUNT_OF(record->stack) && record->stack[word])

@@ -1,11 +1,21 @@
 #include "symbols/frameless.h"
 
+#include "base/cleanup.h"
 #include "base/macros.h"
 #include "symbols/stack_effect.h"
 
-#define MAX_INSTRUCTIONS 48
-
 #define ACCEPT(code, bytes) accept(code, bytes, sizeof(bytes) - 1)
+
+struct path {
+	struct frame_state state; /* its depths count from where the search began */
+	int64_t offset, most_popped;
+};
+
+struct search {
+	bool was_reached[FRAMELESS_MAX_BYTES];
+	struct path paths[FRAMELESS_MAX_BYTES];
+	size_t path_count;
+};
 
 static bool accept(struct cursor *code, const char *bytes, size_t size)
 {
@@ -47,35 +57,51 @@ static int word_at(int64_t offset, int64_t most_popped)
 	return offset >= most_popped && offset % 8 == 0 ? (int)(offset / 8) : FRAMELESS_NO;
 }
 
-/* Any one path will do, since all agree about the stack. This one takes no branch. */
+static void add_path(struct search *search, struct path path, int64_t distance)
+{
+	path.offset += distance;
+	if (path.offset >= 0 && path.offset < FRAMELESS_MAX_BYTES &&
+	    !TAKE(search->was_reached[path.offset], true))
+		search->paths[search->path_count++] = path;
+}
+
+/* Runs one instruction. Returns whether that settles it. */
+static bool step(struct search *search, struct cursor code, struct path path, int *ret)
+{
+	int64_t popped = -(int64_t)path.state.sp_depth, offset;
+	struct effect effect;
+
+	(void)cursor_take(&code, path.offset);
+	path.most_popped = MAX(path.most_popped, popped);
+	if (sets_frame_pointer(code, &offset)) {
+		*ret = word_at(popped + offset + 8, path.most_popped);
+		return true;
+	}
+	effect = stack_effect(code, &path.state);
+	if (effect.flow == FLOW_RETURN || is_dispatch(code)) {
+		*ret = word_at(popped, path.most_popped);
+		return true;
+	}
+	if (effect.flow == FLOW_JUMP || effect.flow == FLOW_BRANCH)
+		add_path(search, path, effect.distance);
+	if (effect.flow == FLOW_ON || effect.flow == FLOW_PADDING || effect.flow == FLOW_BRANCH)
+		add_path(search, path, effect.length);
+	return effect.flow == FLOW_CALL || path.state.fp_slot == SLOT_LOST ||
+	       path.state.sp_depth == DEPTH_UNKNOWN;
+}
+
+/* Any one path will do, since all agree about the stack. */
 int frameless_find_return(struct cursor code)
 {
-	struct frame_state state = {0, DEPTH_UNKNOWN, SLOT_UNCHANGED, SLOT_UNCHANGED, false};
-	int64_t most_popped = 0, offset;
+	struct search search = {0};
+	int word = FRAMELESS_NO;
 
 	if (read_addition(code) > 0)
 		return FRAMELESS_UNSOUND;
-	for (int i = 0; i < MAX_INSTRUCTIONS && state.sp_depth != DEPTH_UNKNOWN; i++) {
-		int64_t popped = -(int64_t)state.sp_depth;
-		struct effect effect;
-
-		most_popped = MAX(most_popped, popped);
-		if (sets_frame_pointer(code, &offset))
-			return word_at(popped + offset + 8, most_popped);
-		if (is_dispatch(code))
-			return word_at(popped, most_popped);
-		effect = stack_effect(code, &state);
-		if (effect.flow == FLOW_RETURN)
-			return word_at(popped, most_popped);
-		if (state.fp_slot == SLOT_LOST)
-			break;
-		if (effect.flow == FLOW_JUMP)
-			(void)cursor_take(&code, effect.distance);
-		else if (effect.flow == FLOW_ON || effect.flow == FLOW_PADDING ||
-		         effect.flow == FLOW_BRANCH)
-			(void)cursor_take(&code, effect.length);
-		else
-			break;
-	}
-	return FRAMELESS_NO;
+	add_path(&search,
+	         (struct path){.state = {0, DEPTH_UNKNOWN, SLOT_UNCHANGED, SLOT_UNCHANGED, false}},
+	         0);
+	while (search.path_count && !step(&search, code, search.paths[--search.path_count], &word))
+		;
+	return word;
 }

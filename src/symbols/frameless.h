@@ -7,6 +7,9 @@
 
 #include "base/cursor.h"
 
+/* Code beyond this is not looked at. */
+#define FRAMELESS_MAX_BYTES 192
+
 enum {
 	FRAMELESS_NO = -1,      /* it has its frame, for all that can be told */
 	FRAMELESS_UNSOUND = -2, /* rbp is half set, and leads nowhere */

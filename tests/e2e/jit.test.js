@@ -47,7 +47,7 @@ function java(sandbox, flags, seconds) {
 test('a perf map is followed as it grows, reuses an address and is emptied', NEEDS, (sandbox) => {
   const stacks = smallJit(sandbox, ['map:0:first', 'run:0:250', 'half:1:sec', 'run:1:250', 'rest:ond',
     'map:0:third', 'run:0:250', 'truncate', 'map:1:fourth with a longer name than those before it', 'run:1:250']);
-  expectShares(stacks, { 'first': 25, 'second': 25, 'third': 25, 'fourth with*': 25 });
+  expectShares(stacks, { first: 25, second: 25, third: 25, 'fourth with*': 25 });
   assert.doesNotMatch(stacks.stderr, /no names/);
 });
 
@@ -55,7 +55,7 @@ test('a jitdump dates its code exactly, however late it is written', NEEDS, (san
   const turns = Array(40).fill(['load:0:short', 'run:0:3', 'load:0:long', 'run:0:9']).flat();
   const stacks = smallJit(sandbox, [...turns, 'load:1:moved', 'move:1:2', 'run:2:120', 'run:1:200'],
     { flags: ['--window', '100ms'] });
-  expectShares(stacks, { 'short': 15, 'long': 45, 'moved': 15, '[jit]': 25 }, 6);
+  expectShares(stacks, { short: 15, long: 45, moved: 15, '[jit]': 25 }, 6);
 });
 
 test('a map that is written at exit names the windows before it', NEEDS, (sandbox) => {
@@ -89,7 +89,7 @@ test('a map that cannot be trusted gives no names, and hangs nothing', NEEDS, (s
   }
 });
 
-test('a map of millions of lines is read in bounded memory', NEEDS, (sandbox) => {
+test('a map of millions of lines is read to its end', NEEDS, (sandbox) => {
   const stacks = smallJit(sandbox, ['sh:seq -f "%.0f00 40 f" 2000000 >$MAP', 'map:0:last', 'run:0:150']);
   expectShares(stacks, { last: 100 });
 });
@@ -101,6 +101,20 @@ test('node has one name for a function in all tiers, from a map or a jitdump', N
     stacks.expect(0, 1, '[jit]');
     stacks.expect(0, 3, '[incomplete*');
   }
+});
+
+test('tiny functions keep their callers as they begin and end', NEEDS, (sandbox) => {
+  const script = `const inner = (x) => x * 3 | 0, middle = (x) => inner(x) + inner(x + 1) | 0;
+    function outer(sum) { for (let i = 0; i < 1e6; i++) sum = sum + middle(i) | 0; return sum; }
+    while (process.cpuUsage().user < 8e5) outer(0);`;
+  const stacks = recorded(sandbox, ['--', ...contained(['node', '--perf-basic-prof', '--no-turbo-inlining', '-e', script])]);
+  stacks.expect(5, 100, 'outer;middle;inner');
+  stacks.expect(0, 1, 'outer;inner');
+});
+
+test('a jitdump gives lines', NEEDS, (sandbox) => {
+  const stacks = recorded(sandbox, ['--window', '100ms', '--', ...contained([NODE[0], '--perf-prof', ...NODE.slice(1)])]);
+  assert.match(sandbox.flamewell(['report', '--range', '@last', '--by', 'line']).stdout, /\[eval\]:4\b/, `${stacks}`);
 });
 
 test('node without a map keeps its native frames, and is told the cure', NEEDS, (sandbox) => {

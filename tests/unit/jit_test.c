@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "collect/jit/feed.h"
+#include "symbols/frameless.h"
 #include "symbols/jit_name.h"
 
 #define RUNNING ((struct lifetime){0, INT64_MAX})
@@ -205,6 +206,26 @@ TEST(an_endless_file_is_read_in_steps_and_then_slowly)
 	assert_true(feed.is_throttled);
 }
 
+#define RETURN_WORD(code) frameless_find_return(cursor_over(code, sizeof(code) - 1))
+
+TEST(the_return_address_is_found_where_there_is_no_frame)
+{
+	/* test eax, eax; jne away; push rbp; mov rbp, rsp */
+	assert_int_equal(RETURN_WORD("\x85\xc0\x75\x70\x55\x48\x89\xe5"), 0);
+	assert_int_equal(RETURN_WORD("\x48\x89\xe5"), 1);
+	/* mov [rsp+16], rbp; mov rbp, rsp; add rbp, 16 */
+	assert_int_equal(RETURN_WORD("\x48\x89\x6c\x24\x10\x48\x8b\xec\x48\x83\xc5\x10"), 3);
+	assert_int_equal(RETURN_WORD("\x48\x83\xc5\x10"), FRAMELESS_UNSOUND);
+	/* je on; jmp away; on: jmp [rbx+0x40] */
+	assert_int_equal(RETURN_WORD("\x74\x02\xeb\x70\xff\x63\x40"), 0);
+	/* ret; pop rbp, ret; call, ret; a loop; pop rax, push rax, push rbp, mov rbp, rsp */
+	assert_int_equal(RETURN_WORD("\xc3"), 0);
+	assert_int_equal(RETURN_WORD("\x5d\xc3"), FRAMELESS_NO);
+	assert_int_equal(RETURN_WORD("\xff\xd7\xc3"), FRAMELESS_NO);
+	assert_int_equal(RETURN_WORD("\xeb\xfe"), FRAMELESS_NO);
+	assert_int_equal(RETURN_WORD("\x58\x50\x55\x48\x8b\xec"), FRAMELESS_NO);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -212,6 +233,7 @@ int main(void)
 		cmocka_unit_test(shrinking_forgets_replaced_code_before_old_code),
 		cmocka_unit_test(perf_maps_are_read_as_runtimes_write_them),
 		cmocka_unit_test(tiers_share_a_name),
+		cmocka_unit_test(the_return_address_is_found_where_there_is_no_frame),
 		cmocka_unit_test(jitdumps_give_times_moves_and_lines),
 		cmocka_unit_test(
 			an_earlier_programs_lines_are_skipped_and_a_later_ones_file_is_left),
