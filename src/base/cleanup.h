@@ -1,6 +1,7 @@
 /* Scope-bound resources: `AUTO(batch_freep) struct batch *batch = ...` frees on every return. */
 #pragma once
 
+#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -41,3 +42,4 @@ static inline void closep(int *fd)
 }
 
 DEFINE_CLEANUP(FILE *, fclose)
+DEFINE_CLEANUP(DIR *, closedir)

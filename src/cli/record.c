@@ -75,7 +75,7 @@ static int store_window(const struct batch *batch, void *context, struct error *
 	r->run.start = MIN(r->run.start ?: batch->start, batch->start);
 	r->run.end = MAX(r->run.end, batch->end);
 	ARRAY_FOREACH(note, batch->notes)
-		if (interner_count(&r->warnings) <= MAX_WARNINGS)
+		if (interner_count(&r->warnings) <= MAX_WARNINGS && !note_is_advice(batch, note))
 			(void)interner_add_text(&r->warnings, batch_text(batch, note->key.message));
 	if (store_put(r->store, batch, err) < 0)
 		r->store_error = *err;

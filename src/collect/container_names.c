@@ -4,28 +4,23 @@
  */
 #include "collect/container_names.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <jansson.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <pwd.h>
 #include <stdarg.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "collect/mapped_file.h"
+#include "collect/in_root.h"
 
 #define MAX_JSON_BYTES (4 * MIB)
 #define MAX_FOLDER_ENTRIES 20000
 #define MAX_NAMESPACES 32
 #define MAX_ANCESTORS 32
 #define NAME_BYTES 256
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 struct search {
 	const struct container_path *path;
@@ -68,24 +63,6 @@ static void offer(struct search *search, const char *label, const char *value)
 		labels_set(search->labels, label, value);
 }
 
-static int open_inside(const struct search *search, const char *path, int flags)
-{
-	struct open_how how = {.flags = flags | O_CLOEXEC,
-	                       .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-
-	return (int)syscall(SYS_openat2, search->root, path, &how, sizeof(how));
-}
-
-static DIR *open_folder(const struct search *search, const char *path)
-{
-	AUTO_CLOSE int fd = open_inside(search, path, O_RDONLY | O_DIRECTORY);
-	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-
-	if (folder)
-		fd = -1;
-	return folder;
-}
-
 /* NULL also if the text lacks `needed`, which spares parsing it. */
 static json_t *load(const struct search *search, const char *needed, const char *format, ...)
 	PRINTF_LIKE(3);
@@ -93,7 +70,6 @@ static json_t *load(const struct search *search, const char *needed, const char 
 static json_t *load(const struct search *search, const char *needed, const char *format, ...)
 {
 	AUTO(buffer_release) struct buffer text = {0};
-	AUTO_CLOSE int place = -1;
 	AUTO_CLOSE int fd = -1;
 	char path[PATH_MAX];
 	struct stat status;
@@ -102,11 +78,7 @@ static json_t *load(const struct search *search, const char *needed, const char 
 	va_start(arguments, format);
 	(void)vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
-	place = search->is_done ? -1 : open_inside(search, path, O_PATH);
-	if (place < 0)
-		return NULL;
-	(void)snprintf(path, sizeof(path), "/proc/self/fd/%d", place);
-	fd = open_regular_file(path, &status);
+	fd = search->is_done ? -1 : in_root_open_file(search->root, path, &status);
 	if (fd < 0 || io_read_all(fd, MAX_JSON_BYTES, &text) < 0 ||
 	    !strstr(buffer_text(&text), needed))
 		return NULL;
@@ -143,7 +115,7 @@ static void ask_containerd(struct search *search, const char *state)
 	char tasks[PATH_MAX];
 
 	(void)snprintf(tasks, sizeof(tasks), "%s/io.containerd.runtime.v2.task", state);
-	namespaces = open_folder(search, tasks);
+	namespaces = in_root_open_folder(search->root, tasks);
 	for (int i = 0; namespaces && i < MAX_NAMESPACES && (entry = readdir(namespaces)); i++) {
 		AUTO(json_decrefp)
 		json_t *config = load(search, "annotations", "%s/%s/%s/config.json", tasks,
@@ -218,7 +190,7 @@ static void ask_rootless(struct search *search)
 static void ask_kubelet(struct search *search, const char *path, const char *ending,
                         const char *const labels[3])
 {
-	AUTO(closedirp) DIR *folder = open_folder(search, path);
+	AUTO(closedirp) DIR *folder = in_root_open_folder(search->root, path);
 	struct dirent *entry;
 
 	for (int i = 0; folder && i < MAX_FOLDER_ENTRIES && (entry = readdir(folder)); i++) {
@@ -264,6 +236,8 @@ static void search_root(struct search *search, const char *root)
 	AUTO_CLOSE int fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	char ending[sizeof(search->path->pod_uid) + 1];
 
+	if (fd < 0)
+		return;
 	search->root = fd;
 	if (*search->path->container_id)
 		ask_runtimes(search);

@@ -183,6 +183,14 @@ static uint64_t versions_at_hand(struct debug_job *job)
 	return sum;
 }
 
+static void offer_itself(struct debug_job *job, const struct mapped_file *file)
+{
+	struct candidate itself = {.fd = open_image(job->image, file)};
+
+	if (itself.fd >= 0 && ARRAY_PUSH(job->debug.found, itself) < 0)
+		closep(&itself.fd);
+}
+
 /* Finds the files to try. Returns false if there is nothing new among them. */
 static bool plan(const struct debug_jobs *jobs, struct debug_job *job,
                  const struct mapped_file *file)
@@ -194,13 +202,12 @@ static bool plan(const struct debug_jobs *jobs, struct debug_job *job,
 	                 (!debug->fetched || debug->searched - debug->fetched > FETCH_AGAIN_NS);
 	uint64_t versions;
 
-	if (index->header->flags & INDEX_HAS_DWARF) {
-		struct candidate itself = {.fd = open_image(image, file)};
-
-		if (itself.fd >= 0 && ARRAY_PUSH(job->debug.found, itself) < 0)
-			closep(&itself.fd);
-	}
+	if (index->header->flags & INDEX_HAS_DWARF)
+		offer_itself(job, file);
 	debug_search_for_image(&job->debug, image->path, index);
+	/* Go's own tables have lines too, but only for Go, so a debug file goes first. */
+	if ((index->header->flags & (INDEX_HAS_GO_TABLE | INDEX_HAS_DWARF)) == INDEX_HAS_GO_TABLE)
+		offer_itself(job, file);
 	versions = versions_at_hand(job);
 	if (!may_fetch && (!job->debug.found.count || versions == debug->tried))
 		return false;
@@ -225,7 +232,7 @@ bool debug_jobs_add(struct debug_jobs *jobs, struct image *image, const struct m
 		return false;
 	image->debug.is_pending = true;
 	job->holds_up_unwinding = image->state == IMAGE_INDEXING && (flags & INDEX_LACKS_CFI) &&
-	                          !(flags & INDEX_HAS_DWARF);
+	                          !(flags & (INDEX_HAS_DWARF | INDEX_HAS_GO_TABLE));
 	dispatch(jobs);
 	return TAKE_PTR(job)->holds_up_unwinding;
 }

@@ -2,16 +2,14 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <stdarg.h>
-#include <sys/syscall.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "collect/mapped_file.h"
+#include "collect/in_root.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -45,21 +43,6 @@ void foreign_root_release(struct foreign_root *root)
 	closep(&root->mounts);
 }
 
-/* `root` is -1 for the host's. Links are resolved as a process inside it would see them. */
-static int open_within(int root, const char *path, struct stat *status)
-{
-	struct open_how how = {.flags = O_PATH | O_CLOEXEC,
-	                       .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-	AUTO_CLOSE int handle = -1;
-	char link[32];
-
-	if (root < 0)
-		return open_regular_file(path, status);
-	handle = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-	(void)snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-	return handle < 0 ? -ENOENT : open_regular_file(link, status);
-}
-
 /* Anyone can copy a build id into a file of lies, and put that into /tmp or a namespace. */
 static bool is_trusted(const struct debug_search *search, const struct stat *status)
 {
@@ -79,7 +62,7 @@ static PRINTF_LIKE(3) void look_at(struct debug_search *search, int root, const 
 	va_start(arguments, format);
 	(void)vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
-	fd = open_within(root, path, &status);
+	fd = in_root_open_file(root, path, &status);
 	if (fd < 0)
 		return;
 	if (!is_trusted(search, &status)) {

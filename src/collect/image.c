@@ -52,6 +52,9 @@ static void name_indexed(const struct image *image, uint64_t offset, struct code
 		names->frames[0].frame.kind = FRAME_NATIVE;
 	}
 	image_debug_add_source(&image->debug, address, names);
+	if (names->frames[0].frame.kind == FRAME_UNNAMED && !image_debug_is_complete(&image->debug))
+		names->advice = image->debug.is_pending ? names->cure
+		                                        : package_lookup_advice(image->package);
 }
 
 static void name_address(struct code_source *source, uint64_t offset, struct code_names *names)
@@ -72,6 +75,7 @@ static void name_address(struct code_source *source, uint64_t offset, struct cod
 		names->cure = "some frames have no names because their files were still being "
 			      "indexed; later windows have them";
 	}
+	names->advice = names->cure;
 }
 
 static void free_image(struct code_source *source)
@@ -82,6 +86,7 @@ static void free_image(struct code_source *source)
 		image->content->references--;
 	closep(&image->fd);
 	image_debug_release(&image->debug);
+	package_lookup_drop(image->package);
 	free(image->problem);
 	free(image);
 }

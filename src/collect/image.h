@@ -4,6 +4,7 @@
 #include "collect/code.h"
 #include "collect/image_debug.h"
 #include "collect/mapped_file.h"
+#include "collect/package.h"
 #include "symbols/cache.h"
 #include "symbols/index.h"
 
@@ -30,6 +31,7 @@ struct image {
 	struct content *content; /* when ready */
 	char *problem;           /* why it failed */
 	struct image_debug debug;
+	struct package_lookup *package; /* may be NULL */
 
 	int fd;         /* held for a moment after it is mapped, and while it is indexed; else -1 */
 	int64_t mapped; /* monotonic: when a process last did */

@@ -25,6 +25,19 @@ struct sealer {
 	struct code_names names;
 };
 
+static void add_advice(struct batch *batch, const char *image, const char *advice)
+{
+	AUTO(buffer_release) struct buffer labels = {0};
+	struct note_key key = {0};
+
+	labels_set(&labels, "image", image);
+	key.topic = batch_string(batch, ADVICE_TOPIC);
+	key.labels = batch_labels(batch, labels_in(&labels));
+	key.code = batch_string(batch, "no-symbols");
+	key.message = batch_string(batch, advice);
+	batch_add_note(batch, &key, 1);
+}
+
 static struct named_location look_up(struct sealer *sealer, const struct location *location)
 {
 	struct code_names *names = &sealer->names;
@@ -33,7 +46,7 @@ static struct named_location look_up(struct sealer *sealer, const struct locatio
 
 	names->frames[0] = (struct named_frame){0};
 	names->count = 1;
-	names->build_id = names->problem = names->cure = NULL;
+	names->build_id = names->problem = names->cure = names->advice = NULL;
 	location->source->ops->name(location->source, location->address, names);
 	for (size_t i = 0; i < names->count; i++) {
 		struct frame_and_line frame = {.line = names->frames[i].line};
@@ -45,6 +58,8 @@ static struct named_location look_up(struct sealer *sealer, const struct locatio
 	batch->failed |= named.count < names->count;
 	if (names->build_id && *names->build_id)
 		batch_add_build(batch, names->frames[0].frame.image, names->build_id);
+	if (names->advice)
+		add_advice(batch, names->frames[0].frame.image, names->advice);
 	named.problem = batch_string(batch, names->problem);
 	named.cure = batch_string(batch, names->cure);
 	return named;

@@ -6,6 +6,7 @@
 
 #include "formats/import.h"
 #include "http/server.h"
+#include "query/quality.h"
 #include "query/query.h"
 
 #define READER_COUNT 4
@@ -18,6 +19,10 @@ struct server {
 
 	pthread_mutex_t writer_lock;
 	struct store *writer;
+
+	pthread_mutex_t quality_lock;
+	struct quality quality;
+	int64_t quality_keeps; /* monotonic: until when it is not made afresh */
 
 	pthread_mutex_t lock; /* over the rest */
 	pthread_cond_t reader_returned;

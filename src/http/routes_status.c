@@ -2,6 +2,9 @@
 #include "base/version.h"
 #include "http/request.h"
 
+/* The page polls this route, so the account is kept this many times as long as it took to make. */
+#define QUALITY_REST_FACTOR 1000
+
 static void put_collector(const struct collect_status *status, struct buffer *out)
 {
 	json_integer(out, "samples", status->samples);
@@ -24,6 +27,28 @@ static void put_collector(const struct collect_status *status, struct buffer *ou
 		json_close(out, '}');
 	}
 	json_close(out, ']');
+}
+
+static int put_quality(struct request *request, struct error *err)
+{
+	struct server *server = request->server;
+	int64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	int result = 0;
+
+	(void)pthread_mutex_lock(&server->quality_lock);
+	if (monotonic_now() >= server->quality_keeps) {
+		quality_release(&server->quality);
+		result = quality_read(request->store, request->query.time, &server->quality, err);
+		cpu = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu;
+		server->quality_keeps =
+			result < 0
+				? 0
+				: monotonic_now() + MIN(QUALITY_REST_FACTOR * cpu, NS_PER_MINUTE);
+	}
+	if (result == 0)
+		quality_put_json(&server->quality, &request->body);
+	(void)pthread_mutex_unlock(&server->quality_lock);
+	return result;
 }
 
 int status_answer(struct request *request, struct error *err)
@@ -49,6 +74,8 @@ int status_answer(struct request *request, struct error *err)
 	json_string(out, "data_from", summary.time.to ? time_text(summary.time.from).text : NULL);
 	json_string(out, "data_to", summary.time.to ? time_text(summary.time.to).text : NULL);
 	put_collector(&collector, out);
+	if (put_quality(request, err) < 0)
+		return err->code;
 	json_close(out, '}');
 	return 0;
 }

@@ -150,6 +150,7 @@ int server_new(const char *database, const struct access *access, struct server 
 	*server = (struct server){.access = access,
 	                          .started = wall_now(),
 	                          .writer_lock = PTHREAD_MUTEX_INITIALIZER,
+	                          .quality_lock = PTHREAD_MUTEX_INITIALIZER,
 	                          .lock = PTHREAD_MUTEX_INITIALIZER,
 	                          .reader_returned = PTHREAD_COND_INITIALIZER};
 	if (store_open(database, STORE_WRITE, &server->writer, err) < 0)
@@ -185,6 +186,7 @@ void server_free(struct server *server)
 	while (server->idle_count)
 		store_close(server->idle_readers[--server->idle_count]);
 	store_close(server->writer);
+	quality_release(&server->quality);
 	free(server);
 }
 

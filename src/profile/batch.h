@@ -98,6 +98,12 @@ struct note {
 	uint64_t count;
 };
 
+/*
+ * The topic of notes that say how to get names for the image that their label `image` gives. They
+ * are for the quality account alone, and are no warnings.
+ */
+#define ADVICE_TOPIC "quality"
+
 struct batch {
 	uint8_t run[RUN_ID_SIZE]; /* random, one for each serve, record or import */
 	uint64_t sequence;        /* with `run`, the batch's identity */
@@ -170,6 +176,11 @@ void batch_trim_spans(struct batch *batch);
 static inline const char *batch_text(const struct batch *batch, uint32_t string)
 {
 	return interner_text(&batch->strings, string);
+}
+
+static inline bool note_is_advice(const struct batch *batch, const struct note *note)
+{
+	return strcmp(batch_text(batch, note->key.topic), ADVICE_TOPIC) == 0;
 }
 
 static inline struct labels batch_get_labels(const struct batch *batch, uint32_t string)

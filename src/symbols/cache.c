@@ -19,8 +19,6 @@
 /* Trimming goes this share below the limits, and is next due when that much has been added. */
 #define SLACK 8
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 /* Root must neither trust nor litter the cache of the user who typed sudo. */
 static int open_own_folder(int parent, const char *path, bool create)
 {

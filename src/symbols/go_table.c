@@ -188,7 +188,8 @@ static bool read_function(const struct go_table *table, const struct header *hea
 	function->lines = cursor_fixed(&record, 4);
 	table_count = cursor_fixed(&record, 4);
 	function->first_file = cursor_fixed(&record, 4);
-	(void)cursor_take(&record, table->format == GO_1_20 ? 5 : 1);
+	function->line = table->format == GO_1_20 ? cursor_fixed(&record, 4) : 0;
+	(void)cursor_take(&record, 1);
 	function->flags = cursor_fixed(&record, 2);
 	data_count = cursor_fixed(&record, 1);
 	tables = from_offset(cursor_slice(&record, 4 * table_count),

@@ -24,6 +24,7 @@ struct go_function {
 	const char *name;
 	uint32_t frame_sizes, files, lines, inlining; /* for go_values(); 0 is none */
 	uint32_t first_file;
+	uint32_t line;        /* of its declaration; 0 before Go 1.20 */
 	uint64_t inline_tree; /* an address, or 0 */
 	uint8_t flags;
 };

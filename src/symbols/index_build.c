@@ -59,6 +59,7 @@ int index_fill(struct elf_file *file, struct index_writer *writer, struct error 
 	if (go_table_read(file, &go) < 0)
 		return error_nomem(err);
 	go_add_symbols(&go, &functions);
+	writer->header.flags |= go.functions.count ? INDEX_HAS_GO_TABLE : 0;
 	symbol_list_settle(&functions);
 	if (file->header.e_machine == EM_X86_64) {
 		plt_add_functions(file, &functions);

@@ -1,17 +1,13 @@
 #include "collect/jit/hotspot.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "collect/in_root.h"
 #include "collect/scope.h"
 
 #define MAX_TEXT_BYTES (2 * MIB)
 #define MAX_TMP_ENTRIES 20000
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 static const char *find(const struct buffer *text, const char *word)
 {
@@ -33,12 +29,9 @@ static bool is_on(const struct buffer *options, const char *name)
 /* The JVM publishes its options, wherever they came from, in /tmp/hsperfdata_USER/PID. */
 static bool append_counters(struct home *home, struct buffer *options)
 {
-	int fd = openat(home->tmp, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	AUTO(closedirp) DIR *tmp = fd < 0 ? NULL : fdopendir(fd);
+	AUTO(closedirp) DIR *tmp = home->tmp < 0 ? NULL : in_root_open_folder(home->tmp, "/");
 	const struct dirent *entry;
 
-	if (!tmp)
-		closep(&fd);
 	for (int seen = 0; tmp && seen < MAX_TMP_ENTRIES && (entry = readdir(tmp)); seen++) {
 		AUTO_CLOSE int file = -1;
 		struct stat status;

@@ -107,8 +107,9 @@ static void list_items(const struct batch *batch, struct interner *items)
 	ARRAY_FOREACH(counter, batch->counters)
 		add_item(items, (struct content_item){CONTENT_COUNTER, counter->key.name,
 		                                      counter->key.unit, 0});
-	if (batch->notes.count)
-		add_item(items, (struct content_item){.kind = CONTENT_NOTES});
+	ARRAY_FOREACH(note, batch->notes)
+		if (!note_is_advice(batch, note))
+			add_item(items, (struct content_item){.kind = CONTENT_NOTES});
 }
 
 /* A sum of hashes, so that the order in which a batch came by its items does not matter. */

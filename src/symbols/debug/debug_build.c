@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "symbols/debug/dwarf_read.h"
 #include "symbols/debug/sections.h"
+#include "symbols/go_source.h"
 #include "symbols/index_build.h"
 
 /* A build id can be given by hand, and then stays the same from one build to the next. */
@@ -75,6 +76,9 @@ int debug_build(const struct debug_bytes inputs[DEBUG_INPUT_COUNT], int out, str
 		debug_sections_prepare(&debug);
 		debug_sections_prepare(&shared);
 		dwarf_read(&image, shared.elf ? &shared : NULL, &writer);
+	} else if (!(writer.header.flags & INDEX_HAS_DWARF) &&
+	           (writer.header.flags & INDEX_HAS_GO_TABLE)) {
+		go_source_write(&image, &writer);
 	}
 	return index_writer_finish(&writer, out, err);
 }
