@@ -53,7 +53,7 @@ static size_t operator_length(const char *text)
 }
 
 /* A bracket that starts the name is Rust's "<T as Trait>::f", and stays. */
-static void drop_template_arguments(struct buffer *out, size_t start)
+void drop_template_arguments(struct buffer *out, size_t start)
 {
 	char *name = out->data + start, *to = name;
 	size_t depth = 0;

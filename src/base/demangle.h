@@ -10,3 +10,6 @@ enum name_style {
 
 /* Appends a C++ or Rust symbol as people write it; any other as it is. "@plt" is kept. */
 void demangle(struct buffer *out, const char *symbol, enum name_style style);
+
+/* From the name that runs from `start` to the end of `out`. */
+void drop_template_arguments(struct buffer *out, size_t start);

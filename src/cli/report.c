@@ -5,7 +5,8 @@
 #include "cli/reading.h"
 
 static const struct flag flags[] = {
-	{"by", "KEYS", "function (the default), image, process, thread or label:KEY; a,b nests", 0},
+	{"by", "KEYS", "function (default), image, line, process, thread or label:KEY; a,b nests",
+         0},
 	{0},
 };
 
@@ -90,7 +91,7 @@ static int run(const struct arguments *args, struct error *err)
 
 const struct command report_command = {
 	.name = "report",
-	.summary = "Rank functions, images or processes by what they cost",
+	.summary = "Rank functions, lines, images or processes by what they cost",
 	.examples = "  flamewell report --range 1h --where comm=nginx\n"
 		    "  flamewell report --range @last --by process,function --top 5\n",
 	.flags = {range_flags, filter_flags, flags, top_flags, format_flags, database_flags},

@@ -46,11 +46,18 @@ static uint32_t add_function(struct functions *functions, struct frame stored)
 {
 	struct frame shown = {.name = stored.name, .image = stored.image, .kind = stored.kind};
 
+	if (functions->keeps_files)
+		shown.file = stored.file;
 	if (shown.kind == FRAME_INLINED)
 		shown.kind = FRAME_NATIVE;
 	if (shown.kind != FRAME_IMPORTED && frame_is_function(shown.kind)) {
 		buffer_truncate(&functions->name, 0);
 		demangle(&functions->name, stored.name, functions->style);
+		/* An inlined function may have no linkage name, and then is stored as it is
+		 * written. */
+		if (stored.kind == FRAME_INLINED && functions->style == NAMES_SHORT &&
+		    functions->name.size)
+			drop_template_arguments(&functions->name, 0);
 		shown.name = buffer_text(&functions->name);
 	}
 	return frame_table_add(functions->frames, &shown);

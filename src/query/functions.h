@@ -22,6 +22,7 @@ struct functions {
 	struct store *store;
 	struct frame_table *frames;
 	enum name_style style;
+	bool keeps_files; /* then functions of different source files are different frames */
 	struct pattern *focus, *ignore;
 	struct map by_ref;
 	struct buffer name;

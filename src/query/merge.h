@@ -5,6 +5,8 @@
 #include "query/query.h"
 
 #define MERGE_MAX_GROUP_KEYS 8
+/* With `with_lines`, the line of the leaf of a sample that has none. */
+#define NO_LINE UINT32_MAX
 
 /* For a caller that wants to know when, not where: the graph then has only its root. */
 struct time_sink {
@@ -32,6 +34,7 @@ struct merge_options {
 	 */
 	const char *group_keys[MERGE_MAX_GROUP_KEYS];
 	size_t group_key_count;
+	bool with_lines; /* see lines.c */
 	struct time_sink *sink;
 	struct span_sink *spans;
 };

@@ -11,6 +11,7 @@
 enum {
 	BY_FUNCTION = -1,
 	BY_IMAGE = -2,
+	BY_LINE = -3,
 };
 
 /* The rows form a tree, whose frames are their keys. */
@@ -27,6 +28,7 @@ struct builder {
 static int add_level(struct builder *builder, const char *word, struct error *err)
 {
 	struct merge_options *options = &builder->options;
+	int level = (int)options->group_key_count;
 	const char *key = NULL;
 
 	if (text_equal(word, "process"))
@@ -35,20 +37,37 @@ static int add_level(struct builder *builder, const char *word, struct error *er
 		key = "thread";
 	else if (text_starts_with(word, "label:") && word[strlen("label:")])
 		key = word + strlen("label:");
-	else if (!text_equal(word, "function") && !text_equal(word, "image"))
+	else if (text_equal(word, "function"))
+		level = BY_FUNCTION;
+	else if (text_equal(word, "image"))
+		level = BY_IMAGE;
+	else if (text_equal(word, "line"))
+		level = BY_LINE;
+	else
 		return error_set(
 			err, -EINVAL,
-			"cannot group by '%.100s': write function, image, process, thread or "
+			"cannot group by '%.100s': write function, image, line, process, thread or "
 			"label:KEY, or several with commas between",
 			word);
 	if (builder->report->levels == MAX_LEVELS)
 		return error_set(err, -EINVAL, "a report nests at most %d levels", MAX_LEVELS);
-	builder->levels[builder->report->levels++] = key ? (int)options->group_key_count
-	                                             : text_equal(word, "image") ? BY_IMAGE
-	                                                                         : BY_FUNCTION;
+	builder->levels[builder->report->levels++] = level;
+	options->with_lines |= level == BY_LINE;
 	if (key)
 		options->group_keys[options->group_key_count++] = key;
 	return 0;
+}
+
+static uint32_t line_key_of(struct builder *builder, struct frame frame)
+{
+	AUTO(buffer_release) struct buffer name = {0};
+
+	if (frame.line == NO_LINE)
+		buffer_puts(&name, "[no line]");
+	else
+		buffer_printf(&name, "%s:%u", *frame.file ? frame.file : "[unknown]", frame.line);
+	builder->rows.failed |= name.failed;
+	return frame_table_add(&builder->keys, &(struct frame){.name = buffer_text(&name)});
 }
 
 /* The key of the row that a frame belongs in, or 0. */
@@ -56,6 +75,8 @@ static uint32_t key_of(struct builder *builder, int level, struct frame frame)
 {
 	struct frame key = {.name = *frame.name ? frame.name : "[none]"};
 
+	if (level == BY_LINE)
+		return frame.line ? line_key_of(builder, frame) : 0;
 	if (level < 0 && !frame_is_function(frame.kind))
 		return 0;
 	if (level == BY_FUNCTION)

@@ -62,7 +62,8 @@ static int read_notes(const struct reader *reader, struct error *err)
 
 		if (holds < 0)
 			return holds;
-		if (!holds || !topic_covers(batch_text(batch, note->key.topic), answer->type))
+		if (!holds || note_is_advice(batch, note) ||
+		    !topic_covers(batch_text(batch, note->key.topic), answer->type))
 			continue;
 		answer->sides[reader->scan->side].lost += lost;
 		answer_warn(answer, lost, "%s",
@@ -94,6 +95,11 @@ static int resolve_nodes(struct reader *reader, struct error *err)
 			functions[node.frame].marks | reader->nodes[node.parent].marks;
 	}
 	return 0;
+}
+
+uint32_t reader_frame(const struct reader *reader, uint32_t node)
+{
+	return reader->nodes[node].frame;
 }
 
 /* Climbs to the part of the stack that is already in the graph, and adds the rest. */
@@ -249,7 +255,9 @@ static int read_samples(struct reader *reader, const struct series *series, stru
 			continue;
 		root = has_root ? root : group_root(scan, &subject);
 		has_root = true;
-		if (!scan->options->sink)
+		if (scan->options->with_lines)
+			node = reader_merge_lines(reader, sample, root);
+		else if (!scan->options->sink)
 			node = reader_merge_stack(reader, sample->stack, &scan->answer->graph.tree,
 			                          root);
 		count_sample(reader, series, sample, time);
@@ -300,6 +308,7 @@ int scan_block(struct scan *scan, const struct block *block, const struct covera
 	if (status < 0)
 		return status;
 	reader.batch = batch;
+	scan->functions.keeps_files = scan->options->with_lines;
 	status = spans ? spans->read(spans, &reader, err) : read_series(&reader, err);
 	status = status ?: read_notes(&reader, err);
 	free(reader.nodes);

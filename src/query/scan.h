@@ -55,5 +55,11 @@ bool reader_accepts_stack(const struct reader *reader, uint32_t stack);
 uint32_t reader_merge_stack(struct reader *reader, uint32_t stack, struct tree *tree,
                             uint32_t root);
 
+/* A node's frame in the graph. */
+uint32_t reader_frame(const struct reader *reader, uint32_t node);
+
+/* In lines.c. Like reader_merge_stack(), into the answer's graph, but frames get their lines. */
+uint32_t reader_merge_lines(struct reader *reader, const struct sample *sample, uint32_t root);
+
 /* In explain.c. Warns that nothing matched, and says what the data does cover. */
 int scan_explain_nothing(struct scan *scan, struct error *err);

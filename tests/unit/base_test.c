@@ -46,6 +46,17 @@ TEST(symbols_are_demangled_in_each_style)
 		{"_ZN1AIiElsEi", "A<int>::operator<<(int)", "A::operator<<"},
 		{"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write", "core::fmt::write"},
 		{"_RNvCs1234_5crate4work", "crate::work", "crate::work"},
+		{"_ZN3std2rt10lang_start28_$u7b$$u7b$closure$u7d$$u7d$17ha86af84d9cc65291E",
+	         "std::rt::lang_start::{{closure}}", "std::rt::lang_start::{{closure}}"},
+		{"_ZN58_$LT$r..shapes..Sq$LT$T$GT$$u20$as$u20$r..shapes..Area$GT$4area"
+	         "17h9146a372a7eea0b7E.llvm.1234567",
+	         "<r::shapes::Sq<T> as r::shapes::Area>::area",
+	         "<r::shapes::Sq as r::shapes::Area>::area"},
+		{"_RINvNtCs6GmmlP4bgsG_1r6shapes5totalINtB2_2SqmEEB4_.llvm.1234567",
+	         "r::shapes::total::<r::shapes::Sq<u32>>", "r::shapes::total"},
+		{"_RNCNvXNtCs6GmmlP4bgsG_1r6shapesINtB4_2SqmENtB4_4Area4areas_0B6_",
+	         "<r::shapes::Sq<u32> as r::shapes::Area>::area::{closure#1}",
+	         "<r::shapes::Sq as r::shapes::Area>::area::{closure#1}"},
 		{"_Zbroken", "_Zbroken", "_Zbroken"},
 	};
 	static const enum name_style styles[] = {NAMES_MANGLED, NAMES_FULL, NAMES_SHORT};

@@ -90,18 +90,42 @@ bool dwarf_tag_holds_code(int tag)
 	}
 }
 
+static bool follow(Dwarf_Die *entry, unsigned name)
+{
+	Dwarf_Attribute reference;
+	Dwarf_Die target;
+
+	if (!dwarf_attr(entry, name, &reference))
+		return false;
+	/* libdw 0.188 looks for DWARF 5's references to a shared file in the wrong one. */
+	if (reference.form == DW_FORM_ref_sup4)
+		reference.form = DW_FORM_GNU_ref_alt;
+	if (reference.form == DW_FORM_ref_sup8 || !dwarf_formref_die(&reference, &target))
+		return false;
+	*entry = target;
+	return true;
+}
+
 /* Moves to the entry that this one is a copy or the definition of, if there is one. */
 static bool follow_origin(Dwarf_Die *entry)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Die origin;
+	return follow(entry, DW_AT_abstract_origin) || follow(entry, DW_AT_specification);
+}
 
-	if (!dwarf_formref_die(dwarf_attr(entry, DW_AT_abstract_origin, &attribute)
-	                               ?: dwarf_attr(entry, DW_AT_specification, &attribute),
-	                       &origin))
-		return false;
-	*entry = origin;
-	return true;
+/* An attribute of the entry or of its origins, or NULL. */
+static Dwarf_Attribute *inherited(Dwarf_Die entry, unsigned name, Dwarf_Attribute *attribute)
+{
+	for (int i = 0; !dwarf_attr(&entry, name, attribute); i++)
+		if (i == MAX_REFERENCES || !follow_origin(&entry))
+			return NULL;
+	return attribute;
+}
+
+static const char *inherited_text(const Dwarf_Die *entry, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(inherited(*entry, name, &attribute));
 }
 
 static Dwarf_Die declaration_of(Dwarf_Die entry)
@@ -116,7 +140,7 @@ static uint32_t qualifier_within(struct dwarf_names *names, Dwarf_Die *entry, in
                                  uint32_t outer)
 {
 	Dwarf_Die declaration = declaration_of(*entry);
-	const char *name = dwarf_diename(entry);
+	const char *name = inherited_text(entry, DW_AT_name);
 
 	if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block)
 		return outer;
@@ -174,11 +198,9 @@ static const char *qualifier_of(struct dwarf_names *names, Dwarf_Die *code)
 
 static uint32_t name_of(struct dwarf_names *names, Dwarf_Die *code)
 {
-	Dwarf_Attribute attribute;
-	const char *linkage = dwarf_formstring(
-		dwarf_attr_integrate(code, DW_AT_linkage_name, &attribute)
-			?: dwarf_attr_integrate(code, DW_AT_MIPS_linkage_name, &attribute));
-	const char *name = dwarf_diename(code), *qualifier;
+	const char *linkage = inherited_text(code, DW_AT_linkage_name)
+	                              ?: inherited_text(code, DW_AT_MIPS_linkage_name);
+	const char *name = inherited_text(code, DW_AT_name), *qualifier;
 
 	/* In C a linkage name is an assembler's alias, such as __GI___libc_read. */
 	if (!name ||
@@ -197,14 +219,13 @@ uint32_t dwarf_names_function(struct dwarf_names *names, Dwarf_Die *code)
 	Dwarf_Die origin = *code;
 	uint32_t known;
 
-	(void)dwarf_formref_die(dwarf_attr(code, DW_AT_abstract_origin, &attribute), &origin);
+	(void)follow(&origin, DW_AT_abstract_origin);
 	known = map_get(&names->functions, (uintptr_t)origin.addr);
 	if (known)
 		return known - 1;
 	function.name = name_of(names, &origin);
-	function.file = dwarf_names_file_in(
-		names, dwarf_attr_integrate(&origin, DW_AT_decl_file, &attribute));
-	function.line = dwarf_number_in(dwarf_attr_integrate(&origin, DW_AT_decl_line, &attribute));
+	function.file = dwarf_names_file_in(names, inherited(origin, DW_AT_decl_file, &attribute));
+	function.line = dwarf_number_in(inherited(origin, DW_AT_decl_line, &attribute));
 	known = source_writer_function(names->out, &function);
 	remember(names, &names->functions, origin.addr, known + 1ULL);
 	return known;
