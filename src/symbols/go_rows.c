@@ -18,6 +18,7 @@
 #define SUBTRACT_FROM_SP "\x48\x83\xec"
 #define MOVE_BX_TO_SP "\x48\x89\xdc"
 #define MOVE_SI_TO_SP "\x48\x89\xf4"
+#define POP_R12 0x5c41
 #define SYSCALL "\x0f\x05"
 
 static const union rule by_size = {0};
@@ -336,9 +337,15 @@ static union rule rule_by_size(const struct plan *plan, uint64_t at, int32_t siz
 {
 	union rule rule;
 
-	if (size < 0 || size > INT32_MAX - 8)
+	if (size < -8 || size > INT32_MAX - 8)
 		return unsupported;
 	rule = rule_of_plain_frame(size);
+	if (size < 0) {
+		/* Around vfork, the return address is kept where the child cannot spoil it. */
+		rule.kind = RULE_RA_IN_REGISTER;
+		rule.ra_register = 12;
+		return number_at(plan->code, at - 2, 2) == POP_R12 ? rule : unsupported;
+	}
 	rule.bx_slot = SLOT_LOST; /* Go preserves no register but the frame pointer */
 	if (size && plan->fp_saved == NOWHERE)
 		rule.fp_slot = SLOT_LOST;

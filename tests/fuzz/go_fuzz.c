@@ -24,7 +24,17 @@ struct program {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* The first byte chooses the format, and whether the list of functions is the input's too. */
+static uint32_t name_offset(unsigned number)
+{
+	uint32_t offset = 0;
+
+	while (number--)
+		offset = (offset + strlen(&NAMES[offset]) + 1) % sizeof(NAMES);
+	return offset;
+}
+
+/* The first byte chooses the format, whether the input lists the functions, and the first's name.
+ */
 static void lay_out(struct program *program, uint8_t choice, size_t size)
 {
 	static const uint64_t magics[] = {0xfffffff0, 0xfffffff1, 0xfffffff1, 0xfffffffa};
@@ -64,6 +74,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	lay_out(program, data[0], AT(input) + size - 1);
 	memcpy(program->input, data + 1, size - 1);
+	if (size > 8 && data[0] >= 8)
+		memcpy(program->input + 4, &(uint32_t){name_offset(data[0] / 8)}, 4);
 	if (elf_file_open(&file, program, AT(input) + size - 1, &err) < 0 ||
 	    go_table_read(&file, &table) < 0)
 		abort();
