@@ -33,7 +33,7 @@ enum index_flag {
 	INDEX_HAS_SYMTAB = 1,
 	INDEX_HAS_GO_TABLE = 1 << 4,
 	INDEX_HAS_DWARF = 1 << 8,
-	INDEX_LACKS_CFI = 1 << 9,       /* for more than the C library's start-up code */
+	INDEX_LACKS_CFI = 1 << 9,       /* for a good part of its code */
 	INDEX_HAS_MORE_CFI = 1 << 10,   /* a debug index, from a separate .debug_frame */
 	INDEX_HAS_SOURCE_MAP = 1 << 11, /* a debug index, with lines and inlined calls */
 };

@@ -15,6 +15,8 @@
 #define MAX_PADDING_BYTES 64
 /* The compiler's crtbegin.o has no CFI. */
 #define START_UP_CODE_BYTES 224
+/* Nor has some hand-written code in big libraries, and no debug file will bring any. */
+#define ASSEMBLY_SHARE 20
 
 static char *name_of(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *ret_header)
 {
@@ -201,7 +203,7 @@ static bool lacks_cfi(const struct elf_file *file, const struct cfi *cfi)
 		missing += fde->start - done >= MAX_PADDING_BYTES ? fde->start - done : 0;
 		done = fde->end;
 	}
-	return missing + (end - done) > START_UP_CODE_BYTES;
+	return missing + (end - done) > MAX(START_UP_CODE_BYTES, text.sh_size / ASSEMBLY_SHARE);
 }
 
 void debug_links_write(const struct elf_file *file, const struct cfi *cfi,
