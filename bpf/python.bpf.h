@@ -47,10 +47,11 @@ struct python_reader {
 	struct python_process process;
 	__u64 incarnation, thread_id;
 	__u64 thread, frame;   /* the next to be read */
-	__u64 call, call_ends; /* in 3.11: the _PyCFrame, and the first frame that is not its own */
+	__u64 call, call_ends; /* a _PyCFrame, and the first frame that is not its own */
+	__u64 is_in_doubt;     /* the innermost call may be half linked */
 	__u64 code, key;       /* of the frame that was read last */
 	struct {
-		__u64 type, contents, size, width;
+		__u64 address, type, contents, size, width, key;
 	} parts[PYTHON_PART_COUNT];
 	__u64 block[PYTHON_BLOCK_BYTES / 8];
 	struct python_stack_record stack;
@@ -111,7 +112,7 @@ INLINE __u64 *python_memo_at(__u64 key)
 	return bpf_map_lookup_elem(&python_memo, &index);
 }
 
-/* Locates the contents of a str or bytes object, and mixes their start into the key. */
+/* Locates the contents of a str or bytes object, and makes a key of their start. */
 __attribute__((noinline)) int python_read_part(__u32 slot, __u64 part, __u64 address)
 {
 	struct python_reader *reader = bpf_map_lookup_elem(&python_readers, &slot);
@@ -119,6 +120,9 @@ __attribute__((noinline)) int python_read_part(__u32 slot, __u64 part, __u64 add
 
 	if (!reader || part >= PYTHON_PART_COUNT)
 		return -1;
+	/* A caller is often in the same file, and each read costs more than all else. */
+	if (reader->stack.depth && address == reader->parts[part].address)
+		return 0;
 	/* A short object may lie at the very end of the memory that can be read. */
 	if (python_read(reader, address, PYTHON_OBJECT_BYTES) &&
 	    python_read(reader, address, -address % STACK_PAGE_BYTES))
@@ -132,11 +136,12 @@ __attribute__((noinline)) int python_read_part(__u32 slot, __u64 part, __u64 add
 		width = state >> 2 & 7;
 	}
 	size = python_word(reader, OBJECT_LENGTH) * width;
+	reader->parts[part].address = address;
 	reader->parts[part].type = python_word(reader, OBJECT_TYPE);
 	reader->parts[part].contents = address + header;
 	reader->parts[part].size = size;
 	reader->parts[part].width = width;
-	key = python_mix(python_mix(reader->key, address), size);
+	key = python_mix(python_mix(0, address), size);
 	for (__u64 at = 0; at < PYTHON_KEYED_WORDS * 8ULL; at += 8) {
 		__u64 word = python_word(reader, header + at);
 
@@ -146,7 +151,7 @@ __attribute__((noinline)) int python_read_part(__u32 slot, __u64 part, __u64 add
 		}
 		key = python_mix(key, word);
 	}
-	reader->key = key;
+	reader->parts[part].key = key;
 	return 0;
 }
 
@@ -208,9 +213,14 @@ __attribute__((noinline)) int python_read_code(__u32 slot, __u64 code)
 		python_mix(python_mix(reader->incarnation, code), reader->code_record.first_line);
 	if (python_read_part(slot, PYTHON_NAME, name) ||
 	    python_read_part(slot, PYTHON_FILE, file) ||
-	    python_read_part(slot, PYTHON_LINES, lines) ||
+	    (!reader->stack.depth && python_read_part(slot, PYTHON_LINES, lines)) ||
 	    reader->parts[PYTHON_NAME].type != reader->parts[PYTHON_FILE].type)
 		return WALK_PYTHON_UNREADABLE;
+	/* Only the innermost frame has a line. */
+	if (reader->stack.depth)
+		reader->parts[PYTHON_LINES].size = reader->parts[PYTHON_LINES].key = 0;
+	for (int part = 0; part < PYTHON_PART_COUNT; part++)
+		reader->key = python_mix(reader->key, reader->parts[part].key);
 	reader->code = code;
 	mark = reader->key + PYTHON_PERIOD(reader->stack.header.time);
 	sent = python_memo_at(reader->key);
@@ -222,7 +232,7 @@ __attribute__((noinline)) int python_read_code(__u32 slot, __u64 code)
 	return end;
 }
 
-/* In 3.11 each call of the eval loop keeps a _PyCFrame on the native stack. */
+/* In 3.11 and 3.12 each call of the eval loop keeps a _PyCFrame on the native stack. */
 INLINE void python_enter_call(struct python_reader *reader, __u64 call)
 {
 	const struct python_layout *layout = &reader->process.layout;
@@ -249,9 +259,14 @@ __attribute__((noinline)) int python_read_frame(__u32 slot)
 	if (python_read(reader, address, layout->instruction + 16))
 		return WALK_PYTHON_UNREADABLE;
 	reader->frame = python_word(reader, layout->caller);
+	if (reader->frame == address)
+		return WALK_PYTHON_UNREADABLE;
 	/* From 3.12 on, each call of the eval loop links a dummy frame on the native stack. */
 	if (layout->minor >= 12 &&
 	    (__u8)python_field(reader, layout->owner) == FRAME_OWNED_BY_C_STACK) {
+		if (reader->is_in_doubt && reader->frame != reader->call_ends)
+			return WALK_PYTHON_UNREADABLE;
+		reader->is_in_doubt = 0;
 		frame = &reader->stack.frames[(depth - 1) % PYTHON_MAX_FRAMES];
 		if (!frame->is_entry)
 			*frame = (struct python_frame){frame->code, address, 1};
@@ -272,8 +287,29 @@ __attribute__((noinline)) int python_read_frame(__u32 slot)
 	reader->stack.depth = depth + 1;
 	if (layout->minor == 11 && reader->frame == reader->call_ends) {
 		*frame = (struct python_frame){reader->key, reader->call, 1};
+		reader->is_in_doubt = 0;
 		python_enter_call(reader, python_pointer(reader->call + layout->outer_call));
 	}
+	return WALK_ON;
+}
+
+/*
+ * The eval loop links its _PyCFrame before it fills it in, so the innermost may lead anywhere. If
+ * that did not end at the caller's frame, the reading starts over from there.
+ */
+__attribute__((noinline)) int python_recover(__u32 slot, int end, int in_kernel)
+{
+	struct python_reader *reader = bpf_map_lookup_elem(&python_readers, &slot);
+
+	if (!reader || !reader->is_in_doubt || !reader->call_ends ||
+	    (end != WALK_WHOLE && end != WALK_PYTHON_UNREADABLE))
+		return end;
+	reader->is_in_doubt = 0;
+	reader->stack.depth = 0;
+	if (in_kernel)
+		return WALK_PYTHON_UNREADABLE; /* more likely, a page is being copied */
+	reader->frame = reader->call_ends;
+	python_enter_call(reader, python_pointer(reader->call + reader->process.layout.outer_call));
 	return WALK_ON;
 }
 
@@ -307,8 +343,12 @@ struct python_loop {
 
 static long python_next_frame(__attribute__((unused)) __u32 count, struct python_loop *loop)
 {
-	loop->reader->stack.end = python_read_frame(loop->slot);
-	return loop->reader->stack.end != WALK_ON;
+	int end = python_read_frame(loop->slot);
+
+	if (end != WALK_ON)
+		end = python_recover(loop->slot, end, loop->capture->record.kernel_depth);
+	loop->reader->stack.end = end;
+	return end != WALK_ON;
 }
 
 static long python_next_thread(__attribute__((unused)) __u32 count, struct python_loop *loop)
@@ -394,7 +434,8 @@ INLINE void capture_python(struct capture *capture, struct task_struct *task)
 	python_find_thread(&loop);
 	if (!reader->frame)
 		return;
-	if (reader->process.layout.minor == 11)
+	reader->is_in_doubt = reader->process.layout.outer_call;
+	if (reader->is_in_doubt)
 		python_enter_call(reader, reader->call);
 	reader->stack.header = record->header;
 	reader->stack.header.type = RECORD_PYTHON_STACK;

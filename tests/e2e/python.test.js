@@ -8,10 +8,15 @@ import { recorded } from '../lib/stacks.js';
 
 const SHAPES = path.join(WORKLOADS, 'python/shapes.py');
 const DEBIAN = '/usr/bin/python3';
-const DEBUG_BUILD = '/usr/bin/python3-dbg';
-const FOUND = execFileSync(path.join(WORKLOADS, 'python/interpreters'), { encoding: 'utf8' })
-  .split('\n').filter(Boolean).map((line) => ({ minor: parseInt(line), python: line.replace(/^\d+ /, '') }));
-const isSupported = ({ minor }) => minor >= 8 && minor <= 13;
+const FOUND = [...execFileSync(path.join(WORKLOADS, 'python/interpreters'), { encoding: 'utf8' })
+  .matchAll(/^(\d+) (\S+) (.*)$/gm)].map(([, minor, flags, python]) => ({ minor: Number(minor), flags, python }));
+const isSupported = ({ minor, flags }) => minor >= 8 && minor <= 13 && flags === '-';
+
+function refusal({ minor, flags }) {
+  if (minor < 8) return /is older than/;
+  if (minor > 13) return /is newer than/;
+  return flags.includes('t') ? /is a free-threaded build/ : /is a debug build/;
+}
 
 /** Until an interpreter is indexed its samples have no Python frames, so that is done first. */
 function recordWarm(sandbox, python, args, flags = []) {
@@ -27,7 +32,7 @@ function expectSeconds(stacks, seconds, chain) {
 function expectShapes(sandbox, { minor, python }, flags) {
   const seconds = 0.08;
   const stacks = recordWarm(sandbox, python, [SHAPES, String(seconds), 'callback', 'generator',
-    'coroutine', 'unicode', 'calls', 'fork', 'threads', 'reuse', 'deep'], flags);
+    'coroutine', 'unicode', 'calls', 'entries', 'fork', 'threads', 'reuse', 'deep'], flags);
   // From 3.11 on, Python calls Python with no native frame between, and names are qualified.
   const [calls, inClass] = minor >= 11 ? [';', 'Café.'] : [';...;', ''];
   const chain = (...names) => names.join(calls);
@@ -46,7 +51,7 @@ function expectShapes(sandbox, { minor, python }, flags) {
   expectSeconds(stacks, seconds / 2, chain('made_even', 'even'));
   expectSeconds(stacks, seconds / 2, chain('made_odd_', 'odd'));
   for (const wrong of ['made_even;...;odd', 'made_odd_;...;even', 'with_gil;...;deflate',
-    'without_gil;...;spin', '__init__;Café.__init__']) stacks.expect(0, 0, wrong);
+    'without_gil;...;spin', 'same;same', '__init__;Café.__init__']) stacks.expect(0, 0, wrong);
   stacks.expect(0, 3, '[incomplete: *]');
   stacks.expect(0, 0.5, '[incomplete: Python frames not matched]');
 }
@@ -57,6 +62,15 @@ for (const found of FOUND.filter(isSupported)) {
 
 test('Python frames join stacks that are walked from copies', ['bpf', DEBIAN], (sandbox) => {
   expectShapes(sandbox, FOUND.find(({ python }) => python === fs.realpathSync(DEBIAN)), ['--unwind', 'copy']);
+});
+
+test('a sample in the interpreter or in a stripped library counts for its Python line', ['bpf', DEBIAN], (sandbox) => {
+  recordWarm(sandbox, DEBIAN, [SHAPES, '0.3', 'with_gil', 'without_gil']);
+  const source = fs.readFileSync(SHAPES, 'utf8').split('\n');
+  const report = sandbox.flamewell(['report', '--range', '@last', '--by', 'line', '--top', '2']).stdout;
+  for (const text of ['# the hot line', 'zlib.compress']) {
+    assert.match(report, new RegExp(`shapes.py:${source.findIndex((line) => line.includes(text)) + 1}\\b`));
+  }
 });
 
 test('a Python stack that is too deep keeps its leaf end and says so', ['bpf', DEBIAN], (sandbox) => {
@@ -84,22 +98,21 @@ test('a Python process that was there before us, under another name', ['bpf', DE
   recorded(sandbox, ['--pid', String(child.pid), '--duration', '1s']).expect(70, 100, '<module>;serve');
 });
 
-for (const { python } of FOUND.filter(({ minor }) => minor === 12 || minor === 13)) {
+for (const { python } of FOUND.filter(isSupported).filter(({ minor }) => minor >= 12)) {
   test(`the perf trampolines of ${python} hide no Python frame`, ['bpf'], (sandbox) => {
     sandbox.flamewell(['record', '--', python, '-c', 'pass']);
     const stacks = recorded(sandbox, ['--', 'sh', '-c', 'echo $$ >pid; exec "$@"', 'sh', python, '-X', 'perf', SHAPES, '0.2', 'callback']);
     fs.rmSync(`/tmp/perf-${fs.readFileSync(sandbox.path('pid'), 'utf8').trim()}.map`, { force: true });
     expectSeconds(stacks, 0.2, '<module>;...;callback;...;repeat;...;key;...;spin');
+    stacks.expect(0, 10, 'py::*');
   });
 }
 
-for (const [python, reason] of [
-  [DEBUG_BUILD, /is a debug build/],
-  ...FOUND.filter((found) => !isSupported(found)).map((found) => [found.python, /is (older|newer) than/]),
-]) {
+for (const found of FOUND.filter((each) => !isSupported(each))) {
+  const { python } = found;
   test(`${python} has native frames and a warning`, ['bpf', python], (sandbox) => {
     const stacks = recorded(sandbox, ['--', python, '-c', 'def work(): sum(range(3000000))\nwork()']);
-    assert.match(stacks.stderr, reason);
+    assert.match(stacks.stderr, refusal(found));
     stacks.expect(50, 100, '_PyEval_EvalFrameDefault');
     stacks.expect(0, 0, 'work');
   });

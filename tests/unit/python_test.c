@@ -25,10 +25,10 @@ static void for_each_interpreter(void (*check)(unsigned minor, const char *pytho
 {
 	FILE *found = run(FOLDER "/interpreters", "");
 	unsigned minor, checked = 0;
-	char python[4096];
+	char flags[8], python[4096];
 
-	while (fscanf(found, "%u %4095[^\n]", &minor, python) == 2) {
-		if (python_layout(minor)) {
+	while (fscanf(found, "%u %7s %4095[^\n]", &minor, flags, python) == 3) {
+		if (python_layout(minor) && text_equal(flags, "-")) {
 			check(minor, python);
 			checked++;
 		}

@@ -54,6 +54,16 @@ static bool is_eval(const struct merge *merge, size_t at)
 	       python_is_eval(merge->interpreter, merge->native[at].address);
 }
 
+/* NULL for generated code. */
+static const struct image *image_at(const struct merge *merge, size_t at)
+{
+	struct code_source *source = merge->native[at].source;
+
+	return source->ops == merge->python->interpreter->source.ops
+	               ? CONTAINER_OF(source, struct image, source)
+	               : NULL;
+}
+
 /* These two yield `native_count` if there is none. */
 static size_t find_eval(const struct merge *merge, size_t at)
 {
@@ -110,6 +120,10 @@ static void take_run(struct merge *merge, size_t eval, size_t end)
 	take_native(merge, is_eval(merge, eval) ? eval : MIN(eval + 1, merge->native_count));
 	merge->next_native = MIN(eval + 1, merge->native_count);
 	take_python(merge, end);
+	/* Under -X perf a trampoline calls the loop, and would name the function a second time. */
+	if (merge->interpreter->minor >= 12 && merge->next_native < merge->native_count &&
+	    !image_at(merge, merge->next_native))
+		merge->next_native++;
 }
 
 /* What is certain even so: the native frames below the eval loop, and the order of the Python ones.
@@ -123,10 +137,9 @@ static enum walk_end give_up(struct merge *merge)
 /* A greenlet's native stack goes on into that of its parent, but its Python frames do not. */
 static bool is_greenlet(const struct merge *merge, size_t at)
 {
-	struct code_source *source = merge->native[at].source;
+	const struct image *image = image_at(merge, at);
 
-	return source->ops == merge->python->interpreter->source.ops &&
-	       text_starts_with(CONTAINER_OF(source, struct image, source)->name, "_greenlet");
+	return image && text_starts_with(image->name, "_greenlet");
 }
 
 /* Returns false if the counts differ for no known reason. */

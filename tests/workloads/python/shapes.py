@@ -71,6 +71,15 @@ def calls():
     repeat(lambda: sum(map(fibonacci, range(8))) + fibonacci(14))
 
 
+def same(item):
+    return item
+
+
+def entries():
+    """Spends its time on the way into the eval loop and out of it."""
+    repeat(lambda: list(map(same, range(5000))), 3 * SECONDS)
+
+
 def without_gil():
     repeat(lambda: zlib.compress(DATA))
 
