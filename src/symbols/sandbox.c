@@ -22,10 +22,13 @@ static void set_limit(int resource, rlim_t value)
 static int confine(unsigned cpu_seconds, struct error *err)
 {
 	static const int allowed[] = {
-		SCMP_SYS(read),   SCMP_SYS(pread64), SCMP_SYS(write),      SCMP_SYS(lseek),
-		SCMP_SYS(fstat),  SCMP_SYS(close),   SCMP_SYS(brk),        SCMP_SYS(mmap),
-		SCMP_SYS(mremap), SCMP_SYS(munmap),  SCMP_SYS(mprotect),   SCMP_SYS(madvise),
-		SCMP_SYS(futex),  SCMP_SYS(sysinfo), SCMP_SYS(exit_group),
+		SCMP_SYS(read),        SCMP_SYS(pread64), SCMP_SYS(write),      SCMP_SYS(lseek),
+		SCMP_SYS(fstat),       SCMP_SYS(close),   SCMP_SYS(brk),        SCMP_SYS(mmap),
+		SCMP_SYS(mremap),      SCMP_SYS(munmap),  SCMP_SYS(mprotect),   SCMP_SYS(madvise),
+		SCMP_SYS(futex),       SCMP_SYS(sysinfo), SCMP_SYS(exit_group),
+#ifdef __SANITIZE_ADDRESS__
+		SCMP_SYS(sigaltstack), /* it asks before each call that does not return */
+#endif
 	};
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
 	int result = filter ? 0 : -ENOMEM;
