@@ -138,6 +138,7 @@ void images_request(struct images *images, struct image *image, const struct map
 	} else if (ARRAY_PUSH(images->queue, image) == 0) {
 		(void)is_held_unchanged(image_hold(image));
 		image->state = IMAGE_INDEXING;
+		image->package = package_lookup_start(image->path, &image->debug.root);
 		send_requests(images);
 	}
 }
