@@ -156,7 +156,7 @@ INLINE __u32 load_user_registers(struct walk *walk, struct task_struct *task)
 {
 	const struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
 
-	if (!regs->ip)
+	if (!regs->ip && !regs->sp)
 		return 0;
 	walk->regs[0] = regs->ax, walk->regs[1] = regs->dx, walk->regs[2] = regs->cx;
 	walk->regs[3] = regs->bx, walk->regs[4] = regs->si, walk->regs[5] = regs->di;
@@ -170,11 +170,15 @@ INLINE __u32 load_user_registers(struct walk *walk, struct task_struct *task)
 	return regs->cs;
 }
 
-/* Inside exec the saved registers and the memory belong to different programs. */
+/* Inside exec the registers and the memory are of different programs; in exit, a stack is reused.
+ */
 INLINE int has_user_stack(struct task_struct *task)
 {
-	return task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
-	       !BPF_CORE_READ_BITFIELD(task, in_execve);
+	if (!task->mm || (task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)))
+		return 0;
+	// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf's macro has no default
+	// case
+	return !BPF_CORE_READ_BITFIELD(task, in_execve);
 }
 
 INLINE void capture_user_stack(struct capture *capture, struct task_struct *task, int can_read)

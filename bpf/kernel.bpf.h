@@ -10,6 +10,7 @@
 
 #define KERNEL_TYPE __attribute__((preserve_access_index))
 
+#define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
 #define USER32_CS 0x23

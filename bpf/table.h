@@ -12,6 +12,7 @@
 
 /* DWARF's numbers for x86-64. */
 enum {
+	REG_AX = 0,
 	REG_BX = 3,
 	REG_FP = 6,
 	REG_SP = 7,
@@ -29,6 +30,7 @@ enum rule_kind {
 	RULE_ENTRY,       /* the image's entry point: a root if the stack ends here */
 	RULE_NONE,        /* no unwind information and no frame pointer */
 	RULE_UNSUPPORTED, /* an expression that this form cannot hold */
+	RULE_CLONE,       /* just after that system call: as RULE_CFA, but the new thread's root */
 	RULE_GO,          /* its flags are a go_step */
 };
 

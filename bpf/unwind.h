@@ -7,6 +7,8 @@
 
 #include "bpf/abi.h"
 
+#define USUAL_STACK_BYTES (8ULL << 20)
+
 struct stack_memory;
 
 /* Returns 0, or non-zero if the word cannot be had. */
@@ -88,11 +90,20 @@ INLINE __u32 restore_register(struct walk *walk, struct stack_memory *memory, __
 	return 1 << reg;
 }
 
+/* Coroutine libraries end their stacks so. In the midst of the thread's own, it is a misreading. */
+INLINE enum walk_end end_at_null(const struct walk *walk, int was_interrupted)
+{
+	int is_elsewhere = walk->stack_top - walk->regs[REG_SP] > USUAL_STACK_BYTES;
+
+	return walk_at_stack_top(walk) || (is_elsewhere && !was_interrupted) ? WALK_WHOLE
+	                                                                     : WALK_UNMAPPED;
+}
+
 INLINE enum walk_end step_cfa(struct walk *walk, struct stack_memory *memory, union rule rule)
 {
 	__u64 cfa = walk->regs[rule.base] + rule.offset;
 	__u64 fp = walk_knows(walk, REG_FP) ? walk->regs[REG_FP] : 0;
-	__u32 known = 1 << REG_SP;
+	__u32 known = 1 << REG_SP, was_interrupted = walk->interrupted;
 
 	if (!walk_knows(walk, rule.base))
 		return WALK_UNSUPPORTED;
@@ -115,8 +126,7 @@ INLINE enum walk_end step_cfa(struct walk *walk, struct stack_memory *memory, un
 	walk->regs[REG_SP] = cfa;
 	walk->known = known;
 	walk->interrupted = 0;
-	/* Coroutine libraries end their stacks with a null return address. */
-	return walk->pc ? WALK_ON : WALK_WHOLE;
+	return walk->pc ? WALK_ON : end_at_null(walk, was_interrupted);
 }
 
 /*
@@ -193,6 +203,9 @@ INLINE enum walk_end walk_step(struct walk *walk, struct stack_memory *memory, u
 	switch (rule.kind) {
 	case RULE_CFA:
 	case RULE_RA_IN_REGISTER:
+	case RULE_CLONE:
+		if (rule.kind == RULE_CLONE && walk->interrupted && !walk->regs[REG_AX])
+			return WALK_WHOLE;
 		return step_cfa(walk, memory, rule);
 	case RULE_FRAME_POINTER:
 		return step_frame_pointer(walk, memory);

@@ -98,7 +98,7 @@ static inline int64_t cursor_sleb128(struct cursor *cursor)
 /* A NUL-terminated string, "" on failure. */
 static inline const char *cursor_string(struct cursor *cursor)
 {
-	size_t length = strnlen((const char *)cursor->at, cursor_left(cursor));
+	size_t length = cursor->at ? strnlen((const char *)cursor->at, cursor_left(cursor)) : 0;
 	const uint8_t *bytes = cursor_take(cursor, length + 1);
 
 	return bytes ? (const char *)bytes : "";

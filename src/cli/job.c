@@ -67,6 +67,7 @@ bool job_ended(struct job *job, int *ret_status)
 	if (waitpid(job->pid, &status, WNOHANG) != job->pid)
 		return false;
 	job->pid = 0;
+	job->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	*ret_status =
 		WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 	return true;

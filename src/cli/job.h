@@ -8,7 +8,8 @@
 
 struct job {
 	pid_t pid;
-	int link; /* lets it go on, and brings back the reason if exec fails */
+	int link;   /* lets it go on, and brings back the reason if exec fails */
+	int signal; /* that ended it, or 0 */
 	const char *name;
 };
 

@@ -90,12 +90,19 @@ static int catch_signals(struct recording *r, struct error *err)
 	(void)sigemptyset(&set);
 	for (size_t i = 0; i < COUNT_OF(caught); i++)
 		(void)sigaddset(&set, caught[i]);
-	(void)signal(SIGXFSZ, SIG_IGN);
 	(void)sigprocmask(SIG_BLOCK, &set, NULL);
 	r->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (r->signals < 0)
 		return error_set(err, system_error(), "cannot catch signals: %m");
 	return collector_watch(r->collector, r->signals, err);
+}
+
+/* A terminal signals its whole foreground group, but of a hangup it tells only the session's
+ * leader. */
+static bool has_reached_job(const struct recording *r, const struct signalfd_siginfo *info)
+{
+	return info->ssi_code == SI_KERNEL && getpgid(r->job.pid) == getpgrp() &&
+	       (info->ssi_signo != SIGHUP || getsid(0) != getpid());
 }
 
 /* Returns whether the recording is over. */
@@ -109,8 +116,7 @@ static bool handle_wakeup(struct recording *r)
 		return info.ssi_signo != SIGCHLD;
 	if (info.ssi_signo == SIGCHLD)
 		return job_ended(&r->job, &r->exit_status);
-	/* What the terminal sends has reached the job already. */
-	if (info.ssi_code != SI_KERNEL)
+	if (!has_reached_job(r, &info))
 		(void)kill(r->job.pid, (int)info.ssi_signo);
 	return false;
 }
@@ -124,6 +130,7 @@ static int begin(struct recording *r, const struct arguments *args, struct error
 	} else if (r->options.pid) {
 		r->target = (int)syscall(SYS_pidfd_open, r->options.pid, 0);
 	}
+	(void)signal(SIGXFSZ, SIG_IGN);
 	if (collector_start(&r->options, store_window, r, &r->collector, err) < 0 ||
 	    database_open_for_writing(args, &r->store, err) < 0 ||
 	    store_check_save(r->store, &r->run.save, err) < 0 || catch_signals(r, err) < 0 ||
@@ -175,7 +182,7 @@ static void print_summary(struct recording *r, const struct arguments *args)
 	log_info("%s --range @%s", buffer_text(&line), r->run.save.name ?: "last");
 }
 
-static int run(const struct arguments *args, struct error *err)
+static int record(const struct arguments *args, bool *ret_interrupted, struct error *err)
 {
 	AUTO(recording_release)
 	struct recording r = {
@@ -199,7 +206,24 @@ static int run(const struct arguments *args, struct error *err)
 	    save_run(&r, err) < 0)
 		return err->code;
 	print_summary(&r, args);
+	*ret_interrupted = r.job.signal == SIGINT;
 	return r.exit_status;
+}
+
+static int run(const struct arguments *args, struct error *err)
+{
+	bool interrupted = false;
+	int status = record(args, &interrupted, err);
+	sigset_t none;
+
+	/* A shell goes on with its loop after Ctrl-C unless its child dies of it. */
+	if (interrupted) {
+		(void)signal(SIGINT, SIG_DFL);
+		(void)sigemptyset(&none);
+		(void)sigprocmask(SIG_SETMASK, &none, NULL);
+		(void)raise(SIGINT);
+	}
+	return status;
 }
 
 const struct command record_command = {

@@ -103,7 +103,7 @@ static void check_sampling(struct checkup *checkup)
 	                                  .window = NS_PER_SECOND,
 	                                  .gpu_types = GPU_ALL_TYPES,
 	                                  .pid = getpid()};
-	struct collect_status status;
+	struct collect_status status = {0};
 	struct error err;
 
 	if (sample_self(&options, &status, &err) < 0) {

@@ -28,6 +28,7 @@ static int start_indexer(struct images *images, struct error *err)
 int images_start(struct images *images, struct tables *tables, int poller, struct error *err)
 {
 	*images = (struct images){.tables = tables, .poller = poller};
+	images->crowded_fd = (int)MIN(sysconf(_SC_OPEN_MAX) / 4 * 3, INT32_MAX);
 	return start_indexer(images, err);
 }
 
@@ -88,6 +89,8 @@ struct image *images_find(struct images *images, const struct mapped_file *file)
 	if (file->mapped_at && is_file(file) && !(old && is_held_unchanged(old))) {
 		fd = mapped_file_open(file, &status);
 		images->opened_since_sweep++;
+		if (fd > images->crowded_fd || fd == -EMFILE)
+			images_sweep(images, now + HOLD_FILE_NS);
 	}
 	if (!old || !adopt(old, file, &fd, &status)) {
 		image = image_new(file);
@@ -117,6 +120,8 @@ static const char *why_not_opened(int code)
 		       "CAP_DAC_READ_SEARCH and CAP_CHECKPOINT_RESTORE";
 	if (code == -ENOENT || code == -ESTALE || code == -ESRCH)
 		return "it was gone before it could be read";
+	if (code == -EMFILE)
+		return "too many files are open: raise the limit with ulimit -n";
 	return strerror(-code);
 }
 
@@ -179,7 +184,8 @@ static void take_debug_news(struct images *images, struct debug_news *news)
 	struct image *image = news->image;
 	struct error ignored;
 	struct content *better =
-		news->index < 0 ? NULL : find_content(images, news->identity, news->index, &ignored);
+		news->index < 0 ? NULL
+				: find_content(images, news->identity, news->index, &ignored);
 
 	if (better) {
 		image->content->references--;
@@ -257,8 +263,8 @@ void images_wait(const struct images *images, int64_t deadline)
 	int64_t left = MIN(deadline - monotonic_now(), NS_PER_SECOND);
 
 	for (size_t i = 0; i < DEBUG_WORKER_COUNT; i++)
-		replies[1 + i] =
-			(struct pollfd){debug->running[i] ? debug->workers[i].socket : -1, POLLIN, 0};
+		replies[1 + i] = (struct pollfd){debug->running[i] ? debug->workers[i].socket : -1,
+		                                 POLLIN, 0};
 	(void)poll(replies, COUNT_OF(replies), left > 0 ? (int)(left / NS_PER_MS) + 1 : 0);
 }
 

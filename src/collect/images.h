@@ -20,6 +20,7 @@ struct images {
 	ARRAY(struct image *) queue; /* the first `sent` are with the indexer */
 	size_t sent;
 	size_t opened_since_sweep;
+	int crowded_fd;      /* beyond this number, files are let go early */
 	bool has_new_python; /* an interpreter's index has arrived */
 };
 

@@ -117,7 +117,7 @@ static int open_somehow(const struct mapped_file *file, struct stat *status)
 	/* The mapping may have been split or merged since. */
 	if (fd < 0 && mapped_files_read(file->tid, note_same_file, &search) > 0 && search.end)
 		fd = open_by_range(file, search.start, search.end, status);
-	return fd < 0 ? first_error : fd;
+	return fd < 0 && fd != -EMFILE ? first_error : fd;
 }
 
 int mapped_file_open(const struct mapped_file *file, struct stat *ret_status)

@@ -129,8 +129,12 @@ bool scope_contains(const struct scope *scope, pid_t pid)
 
 	if (scope->kind != SCOPE_CGROUP)
 		return scope->kind == SCOPE_ALL || is_marked(scope, pid);
+	/* One that is gone already may have been inside, and its samples may still be on their way.
+	 */
+	if (!cgroup_of_process(pid, &path))
+		return true;
 	length = strlen(scope->cgroup);
-	return cgroup_of_process(pid, &path) && text_starts_with(path.data, scope->cgroup) &&
+	return text_starts_with(path.data, scope->cgroup) &&
 	       (length == 1 || path.data[length] == '/' || path.data[length] == '\0');
 }
 

@@ -1,4 +1,5 @@
 /* Gives a window's stacks their names. Stored data never needs the binaries again. */
+#include "base/text.h"
 #include "collect/window.h"
 #include "profile/gpu_batch.h"
 
@@ -129,12 +130,41 @@ static uint32_t lines_of(struct sealer *sealer, const struct trace *trace)
 	return batch_lines(sealer->batch, lines, count);
 }
 
+/* These overwrite their own frame with another's just before they jump, and their CFI cannot say
+ * so. */
+static bool switches_stacks(const char *name)
+{
+	static const char *const names[] = {
+		"_Unwind_RaiseException", "_Unwind_Resume", "_Unwind_Resume_or_Rethrow",
+		"_Unwind_ForcedUnwind",   "swapcontext",    "setcontext"};
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (text_equal(name, names[i]))
+			return true;
+	return false;
+}
+
+/* How many frames to keep. If a walk went astray beyond such a function, it did so there. */
+static size_t trusted_depth(struct sealer *sealer, const struct trace *trace)
+{
+	for (size_t at = trace->kernel_depth; at < trace->frames.count && trace->end != WALK_WHOLE;
+	     at++) {
+		struct named_location named = name_location(sealer, &trace->frames.items[at]);
+		uint32_t outer =
+			named.count ? sealer->frames.items[named.first + named.count - 1].frame : 0;
+
+		if (switches_stacks(frame_table_get(&sealer->batch->frames, outer).name))
+			return at + 1;
+	}
+	return trace->frames.count;
+}
+
 static struct sealed_trace seal_trace(struct sealer *sealer, const struct trace *trace)
 {
 	struct batch *batch = sealer->batch;
 	uint32_t stack = root_of(batch, trace);
 
-	for (size_t at = trace->frames.count; at-- > 0;) {
+	for (size_t at = trusted_depth(sealer, trace); at-- > 0;) {
 		struct named_location named = name_location(sealer, &trace->frames.items[at]);
 
 		for (uint32_t i = named.count; i-- > 0;)
@@ -173,11 +203,11 @@ struct batch *window_seal(struct window *window)
 	struct batch *batch = TAKE_PTR(window->batch);
 	struct sealer sealer = {.batch = batch};
 
-	batch->failed |= !sealed;
 	batch_trim_spans(batch);
-	for (size_t i = 0; i < window->traces.count && !batch->failed; i++)
+	for (size_t i = 0; sealed && i < window->traces.count && !batch->failed; i++)
 		sealed[i] = seal_trace(&sealer, window->traces.items[i]);
-	if (!batch->failed)
+	batch->failed |= !sealed;
+	if (sealed && !batch->failed)
 		rewrite_stacks(batch, sealed);
 	interner_release(&sealer.locations);
 	free(sealer.named.items);

@@ -1,7 +1,7 @@
 /*
  * The interpreter of call frame programs (DWARF 5, section 6.4). It follows only what a walk
- * needs: the CFA, the return address, rbp and rbx. Expressions are matched against the few shapes
- * that toolchains write; any other gives RULE_UNSUPPORTED, never a guess.
+ * needs: the CFA, the return address, rsp, rbp and rbx. Expressions are matched against the few
+ * shapes that toolchains write; any other gives RULE_UNSUPPORTED, never a guess.
  */
 #include "symbols/cfi_rows.h"
 
@@ -38,7 +38,7 @@ struct cfa {
 
 struct row {
 	struct cfa cfa;
-	struct saved ra, fp, bx;
+	struct saved ra, sp, fp, bx;
 };
 
 struct machine {
@@ -61,6 +61,17 @@ static int8_t slot_of(struct saved saved)
 	return (int8_t)slot;
 }
 
+/* In longjmp the CFA is the jump buffer, and the stack pointer to come is in a register. */
+static union rule rule_of_jump(union rule rule, const struct row *row)
+{
+	if (rule.kind != RULE_RA_IN_REGISTER || row->sp.place != IN_REGISTER ||
+	    (uint64_t)row->sp.value >= REG_COUNT)
+		return (union rule){.kind = RULE_UNSUPPORTED};
+	rule.base = row->sp.value;
+	rule.fp_slot = rule.bx_slot = SLOT_LOST;
+	return rule;
+}
+
 static union rule rule_of(const struct machine *m)
 {
 	const struct row *row = &m->row;
@@ -79,6 +90,8 @@ static union rule rule_of(const struct machine *m)
 	} else if (row->ra.place != AT_CFA || row->ra.value != -8) {
 		return (union rule){.kind = RULE_UNSUPPORTED};
 	}
+	if (row->sp.place != UNCHANGED)
+		return rule_of_jump(rule, row);
 	rule.base = row->cfa.base;
 	rule.offset = (int32_t)row->cfa.offset;
 	rule.flags = row->cfa.flags | (row->fp.place == AT_FP ? RULE_FP_BY_FP : 0) |
@@ -111,6 +124,8 @@ static struct saved *column(struct row *row, const struct cie *cie, uint64_t reg
 {
 	if (reg == cie->return_column)
 		return &row->ra;
+	if (reg == REG_SP)
+		return &row->sp;
 	if (reg == REG_FP)
 		return &row->fp;
 	return reg == REG_BX ? &row->bx : NULL;

@@ -8,6 +8,7 @@
 /* A few seconds' worth. Code beyond it is left to frame pointers. */
 #define MAX_DECODED_INSTRUCTIONS 12000000
 #define MAX_GAP_BYTES (64 * MIB)
+#define SMALL_FILE_BYTES (8 * MIB)
 #define MAX_HOOKS 16
 
 /* mov $15, %rax; syscall */
@@ -110,6 +111,22 @@ static bool is_sigreturn(const struct code_flow *flow, uint64_t address)
 	       memcmp(flow->code.bytes.at + offset, SIGRETURN, sizeof(SIGRETURN) - 1) == 0;
 }
 
+/* The length of a system call and a test of its result, if a thread's first code follows them. */
+static size_t clone_length(struct cursor code)
+{
+	enum {
+		SYSCALL = 0x050f,
+		REACH = 16
+	};
+	const uint8_t *start = code.at, *clears_fp;
+
+	if (cursor_fixed(&code, 2) != SYSCALL)
+		return 0;
+	clears_fp = memmem(code.at, MIN(cursor_left(&code), REACH), "\x31\xed", 2);
+	return clears_fp && memmem(code.at, clears_fp - code.at, "\x85\xc0", 2) ? clears_fp - start
+	                                                                        : 0;
+}
+
 static void add_range(struct gap_reader *reader, struct code_range range,
                       struct table_builder *table)
 {
@@ -124,7 +141,7 @@ static void add_range(struct gap_reader *reader, struct code_range range,
 	range.end = range.start + cursor_left(&code.bytes);
 	mark_starts(reader, &flow, range);
 	code_flow_run(&flow, reader->file->header.e_entry);
-	for (uint64_t address = range.start; address < range.end;) {
+	for (uint64_t address = range.start, clone_end = 0; address < range.end;) {
 		uint64_t piece_end = range.end;
 		union rule fallback = fallback_rule(reader, address, &piece_end);
 
@@ -141,6 +158,11 @@ static void add_range(struct gap_reader *reader, struct code_range range,
 				address += sizeof(SIGRETURN) - 1;
 				continue;
 			}
+			if (address < clone_end && rule.kind == RULE_CFA)
+				rule.kind = RULE_CLONE;
+			else if (step && step->length == 2)
+				clone_end = address + clone_length(elf_file_at(
+							      reader->file, address, UINT64_MAX));
 			if (flow.is_start[address - range.start])
 				(void)ARRAY_PUSH(reader->found,
 				                 (struct code_range){address, range.end});
@@ -151,19 +173,26 @@ static void add_range(struct gap_reader *reader, struct code_range range,
 	table_builder_add(table, range.end, (union rule){.kind = RULE_NONE});
 }
 
-static bool has_function(const struct gap_reader *reader, uint64_t start, uint64_t end)
+/* The bytes are looked at only in a small file, such as libc, whose CFI leaves out part of clone.
+ */
+static bool is_padding(const struct gap_reader *reader, uint64_t start, uint64_t end)
 {
-	size_t at = symbol_list_first_after(reader->functions, start);
+	size_t at;
 
-	return at < reader->functions->list.count && reader->functions->list.items[at].start < end;
+	if (end - start >= FUNCTION_ALIGNMENT || end % FUNCTION_ALIGNMENT)
+		return false;
+	at = symbol_list_first_after(reader->functions, start);
+	if (at < reader->functions->list.count && reader->functions->list.items[at].start < end)
+		return false;
+	return reader->file->size > SMALL_FILE_BYTES ||
+	       !clone_length(elf_file_at(reader->file, start, UINT64_MAX));
 }
 
 void gap_reader_add_rows(struct gap_reader *reader, uint64_t start, uint64_t end,
                          struct table_builder *table)
 {
 	/* Padding is never run, and rows for it would nearly double the table. */
-	if (start >= end || (end - start < FUNCTION_ALIGNMENT && end % FUNCTION_ALIGNMENT == 0 &&
-	                     !has_function(reader, start, end)))
+	if (start >= end || is_padding(reader, start, end))
 		return;
 	table_builder_add(table, start, (union rule){.kind = RULE_NONE});
 	ARRAY_FOREACH(code, reader->code) {

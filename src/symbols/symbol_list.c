@@ -17,7 +17,7 @@ static size_t name_length(const char *name)
 	size_t length = strnlen(name, MAX_NAME_BYTES);
 	const char *at = memchr(name, '@', length);
 
-	return !at || at == name || strncmp(at, "@plt", 5) == 0 ? length : (size_t)(at - name);
+	return !at || at == name || text_equal(at, "@plt") ? length : (size_t)(at - name);
 }
 
 /* Shorter than the names that took their place, and so they would win. */

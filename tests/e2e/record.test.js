@@ -31,6 +31,16 @@ test('signals reach the job, and its recording is kept', ['bpf'], async (sandbox
   exported(sandbox).expect(70, 100, 'main;hot');
 });
 
+test('Ctrl-C reaches a job in another process group, and ends the shell loop around it', ['bpf', 'script'], async (sandbox) => {
+  sandbox.write('loop', `for i in 1 2; do '${FLAMEWELL}' record -- timeout 60 sh -c 'echo ready; exec sleep 60'; echo went on; done`);
+  const terminal = sandbox.start(['script', '-qec', 'exec bash loop', '/dev/null']);
+  await until(() => terminal.output.includes('ready'), 'the job');
+  terminal.stdin.write('\x03');
+  await until(() => terminal.exitCode !== null || terminal.output.includes('went on'), 'the loop to end');
+  assert.match(terminal.output, /samples/);
+  assert.doesNotMatch(terminal.output, /went on/);
+});
+
 test('a taken name is refused before the job runs', ['bpf'], (sandbox) => {
   sandbox.flamewell(['record', '--save', 'one', '--', 'true']);
   assert.match(sandbox.flamewell(['record', '--save', 'one', '--', 'touch', 'ran'], { status: 1 }).stderr, /--append/);

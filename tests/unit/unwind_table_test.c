@@ -84,6 +84,11 @@ static bool check_row(Dwarf_Frame *frame, const struct index *index, Dwarf_Addr 
 		CHECK(rule.kind == RULE_UNSUPPORTED);
 		return false;
 	}
+	CHECK(dwarf_frame_register(frame, REG_SP, memory, &ops, &count) == 0);
+	if (count == 1 && ops[0].atom == DW_OP_regx) {
+		CHECK(rule.base == ops[0].number && rule.offset == 0);
+		return true;
+	}
 	check_cfa(frame, rule, address);
 	check_register(frame, REG_FP, rule.fp_slot, rule.flags & RULE_FP_BY_FP, address);
 	check_register(frame, REG_BX, rule.bx_slot, rule.flags & RULE_BX_BY_FP, address);
