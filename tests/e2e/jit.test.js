@@ -64,6 +64,15 @@ test('a map that is written at exit names the windows before it', NEEDS, (sandbo
   assert.match(stacks.stderr, new RegExp(`\\b${stacks.total} samples`));
 });
 
+test('windows wait on for one process after the large map of another has been let go', NEEDS, (sandbox) => {
+  compile(sandbox, 'jit/small_jit', { as: 'small_jit' });
+  const stacks = recorded(sandbox, ['--window', '200ms', '--', ...contained(['sh', '-c', `
+    ./small_jit run:0:300 'sh:until [ -e over ]; do sleep 0.1; done' map:0:slow &
+    ./small_jit run:0:300 'sh:sleep 0.5; seq -f "%.0f00 40 f" 600000 >$MAP' map:0:quick
+    sleep 1; touch over; wait`])]);
+  expectShares(stacks, { slow: 50, quick: 50 });
+});
+
 test('a forked child has its parent\'s code and its own', NEEDS, (sandbox) => {
   expectShares(smallJit(sandbox, ['map:0:inherited', 'fork', 'run:0:200', 'map:0:own', 'run:0:200']),
     { inherited: 50, own: 50 });

@@ -85,7 +85,7 @@ static enum attach_result ask_for_map(int fd)
 	(void)alarm(ANSWER_PATIENCE_SECONDS);
 	if (io_write_all(fd, request, sizeof(request)) < 0 ||
 	    io_read_all(fd, 64 * KIB, &answer) < 0 || !answer.size)
-		return ATTACH_DENIED;
+		return ATTACH_NOT_YET;
 	if (strstr(answer.data, "Unknown diagnostic command"))
 		return ATTACH_TOO_OLD;
 	return text_starts_with(answer.data, "0\n") ? ATTACH_DONE : ATTACH_REFUSED;
@@ -114,13 +114,10 @@ static enum attach_result attach(struct home *home)
 pid_t attach_start(struct home *home)
 {
 	pid_t helper = process_fork_helper("flamewell-jvm", (int[]){home->tmp, home->pidfd}, 2);
-	enum attach_result result;
 
-	if (helper != 0)
-		return helper;
-	result = attach(home);
-	_exit((int)(result == ATTACH_DENIED && home_process_is_gone(home) ? ATTACH_NOT_YET
-	                                                                  : result));
+	if (helper == 0)
+		_exit((int)attach(home));
+	return helper;
 }
 
 bool attach_has_ended(pid_t helper, enum attach_result *ret)

@@ -120,7 +120,8 @@ void jit_notice_mapping(struct jit *jit, const struct mapped_file *file)
 		jit->runtime = RUNTIME_JVM;
 	else if (text_equal(name, "libcoreclr.so"))
 		jit->runtime = RUNTIME_DOTNET;
-	else if (text_equal(name, "node") || text_starts_with(name, "libnode.so"))
+	else if (text_equal(name, "node") || text_equal(name, "nodejs") ||
+	         text_starts_with(name, "libnode.so"))
 		jit->runtime = RUNTIME_NODE;
 	else if (fnmatch("jit-*.dump", name, 0) == 0)
 		open_jitdump(jit, *file);
@@ -274,6 +275,7 @@ void jits_poll(struct jits *jits)
 {
 	int64_t began = monotonic_now();
 
+	jvm_reap_helpers(jits);
 	if (began < jits->next_poll)
 		return;
 	jits->next_poll = INT64_MAX;
@@ -294,8 +296,10 @@ void jits_finish(struct jits *jits, int64_t deadline)
 		is_waiting = false;
 		ARRAY_FOREACH(jit, jits->in_use) {
 			jit_poll(*jit);
-			is_waiting |= jit_is_behind(*jit) || (*jit)->jvm.helper;
+			is_waiting |= jit_is_behind(*jit);
 		}
+		jvm_reap_helpers(jits);
+		is_waiting |= jits->helpers > 0;
 		if (jits->helpers)
 			(void)usleep(NS_PER_MS / NS_PER_US);
 	}
@@ -309,4 +313,5 @@ void jits_release(struct jits *jits)
 		jit_drop(entry->pointer);
 	map_release(&jits->awaited);
 	ARRAY_FREE(jits->in_use);
+	ARRAY_FREE(jits->left_helpers);
 }

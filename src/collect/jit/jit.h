@@ -17,8 +17,9 @@ struct jits {
 	ARRAY(struct jit *) in_use; /* those that samples have met; no references */
 	struct map awaited; /* by id, each with a reference: placeholders stand for their code */
 	uint64_t last_id;
-	size_t helpers;
-	int64_t next_poll; /* monotonic */
+	size_t helpers;            /* that are asking JVMs */
+	ARRAY(pid_t) left_helpers; /* those whose answer nobody waits for */
+	int64_t next_poll;         /* monotonic */
 	bool is_finishing;
 };
 

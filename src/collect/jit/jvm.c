@@ -1,7 +1,4 @@
 /* When to look at a JVM's flags, and when to ask it for its map. */
-#include <signal.h>
-
-#include "base/process.h"
 #include "collect/jit/state.h"
 
 #define MAX_HELPERS 4
@@ -84,24 +81,24 @@ void jvm_poll(struct jit *jit, int64_t now)
 		ask(jit, now);
 }
 
-/* Killing a helper could leave its file in /tmp, so it gets a moment to end by itself. */
+/* A helper is left to end by itself: it has a time limit, and a file in /tmp to remove. */
 void jvm_release(struct jit *jit)
 {
-	enum {
-		GRACE_MS = 30
-	};
 	pid_t helper = TAKE(jit->jvm.helper, 0);
+
+	if (helper && ARRAY_PUSH(jit->jits->left_helpers, helper) < 0)
+		jit->jits->helpers--;
+}
+
+void jvm_reap_helpers(struct jits *jits)
+{
 	enum attach_result ignored;
 
-	if (!helper)
-		return;
-	jit->jits->helpers--;
-	for (int waited = 0; waited < GRACE_MS; waited++) {
-		if (attach_has_ended(helper, &ignored))
-			return;
-		(void)usleep(NS_PER_MS / NS_PER_US);
+	for (size_t i = jits->left_helpers.count; i-- > 0;) {
+		if (attach_has_ended(jits->left_helpers.items[i], &ignored)) {
+			jits->left_helpers.items[i] =
+				jits->left_helpers.items[--jits->left_helpers.count];
+			jits->helpers--;
+		}
 	}
-	/* As another user it may be out of our reach, but it has a time limit of its own. */
-	if (kill(helper, SIGKILL) == 0)
-		(void)process_wait(helper);
 }

@@ -62,3 +62,4 @@ void jvm_poll(struct jit *jit, int64_t now);
 /* Whether it is being asked for its map, or will be by `time`. */
 bool jvm_will_answer(const struct jit *jit, int64_t time);
 void jvm_release(struct jit *jit);
+void jvm_reap_helpers(struct jits *jits);
