@@ -218,13 +218,14 @@ static bool expects_names(const struct jit *jit, int64_t time)
 static bool is_ready(struct code_source *source)
 {
 	struct moment *moment = moment_of(source);
+	struct jit *jit = moment->jit;
 
-	for (struct jit *jit = moment->jit; jit; jit = jit->parent) {
+	do {
 		if (jit->polled <= moment->time || (jit->jits->is_finishing && jit_is_behind(jit)))
 			jit_poll(jit);
 		if (jit_is_behind(jit))
 			return false;
-	}
+	} while ((jit = jit->parent));
 	return !moment->has_missed || !expects_names(moment->jit, moment->time);
 }
 
