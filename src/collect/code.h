@@ -20,7 +20,7 @@ struct code_names {
 	size_t count;
 	const char *build_id;       /* of frames[0].frame.image, or NULL */
 	const char *problem, *cure; /* a note's code and message if names are missing, or NULL */
-	const char *advice;         /* how to get a name, where having none is no problem; or NULL */
+	const char *advice; /* how to get a name, where having none is no problem; or NULL */
 	char text[512], cure_text[512]; /* room for strings that are made on the spot */
 };
 

@@ -14,7 +14,7 @@ struct mapped_file {
 	uint64_t generation; /* of the inode; 0 when unknown */
 	int64_t mapped_at;   /* wall clock; 0 for a mapping that is older than the profiler */
 	bool is_shared;
-	const char *path;    /* without " (deleted)" */
+	const char *path; /* without " (deleted)" */
 };
 
 /* A descriptor for reading, or a negative errno. It never opens anything but a regular file. */

@@ -17,8 +17,8 @@ struct collect_options {
 	int64_t window;
 	enum unwind_mode unwind;
 	bool without_cpu;
-	bool debuginfod; /* ask the servers in $DEBUGINFOD_URLS for debug files */
-	bool jvm_maps; /* ask running JVMs for their perf maps */
+	bool debuginfod;    /* ask the servers in $DEBUGINFOD_URLS for debug files */
+	bool jvm_maps;      /* ask running JVMs for their perf maps */
 	unsigned gpu_types; /* of enum gpu_type; traced once a driver is there */
 	/* The scope, with descendants. With neither, every process in our PID namespace. */
 	pid_t pid;

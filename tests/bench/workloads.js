@@ -33,7 +33,7 @@ const WORKLOADS = {
   python3: () => [60, (size) => ['/usr/bin/python3', '-c', PYTHON, String(size)]],
   'gcc-loop': compileLoop('gcc'),
   'clang-loop': compileLoop('clang'),
-  'node': () => [300, (size) => ['node', '--perf-basic-prof', '-e', NODE, String(size)]],
+  node: () => [300, (size) => ['node', '--perf-basic-prof', '-e', NODE, String(size)]],
 };
 
 /** Returns a function that gives the workload's command for a run of about so many seconds. */

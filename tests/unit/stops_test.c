@@ -202,7 +202,7 @@ TEST(python_stops_agree_with_libdw)
 	compare_stops((char *[]){
 		"/usr/bin/python3", "-c",
 		"import json, re, zlib\nwhile True: "
-	        "zlib.compress(json.dumps(sorted(re.findall('.', str(dir(re))))).encode())",
+		"zlib.compress(json.dumps(sorted(re.findall('.', str(dir(re))))).encode())",
 		NULL});
 }
 

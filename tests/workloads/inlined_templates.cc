@@ -7,8 +7,10 @@
 
 #include "burn.h"
 
-namespace words {
-namespace {
+namespace words
+{
+namespace
+{
 struct Mixer {
 	unsigned state;
 	template <unsigned FACTOR> __attribute__((always_inline)) unsigned mix()
@@ -28,7 +30,8 @@ template <typename T> FRAME size_t count(size_t how_many, T seed)
 
 	while (numbers.size() < how_many)
 		numbers.push_back(mixer.mix<69069>());
-	std::sort(numbers.begin(), numbers.end(), [](unsigned a, unsigned b) { return a % 97 < b % 97; });
+	std::sort(numbers.begin(), numbers.end(),
+	          [](unsigned a, unsigned b) { return a % 97 < b % 97; });
 	for (unsigned number : numbers)
 		if (seen[std::to_string(number % 512)]++ > 1000000)
 			throw std::runtime_error("too common");

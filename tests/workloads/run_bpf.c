@@ -20,5 +20,7 @@ int main(int argc, char **argv)
 	program = bpf_prog_load(BPF_PROG_TYPE_SOCKET_FILTER, argv[1], "GPL", code, LENGTH, NULL);
 	puts("loaded");
 	fflush(stdout);
-	FOR_CPU_SECONDS(atof(argv[2])) if (bpf_prog_test_run_opts(program, &run)) return 1;
+	FOR_CPU_SECONDS(atof(argv[2]))
+		if (bpf_prog_test_run_opts(program, &run))
+			return 1;
 }

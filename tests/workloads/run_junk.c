@@ -17,5 +17,6 @@ int main(void)
 	if (write(fd, page, sizeof(page)) < 0)
 		return 1;
 	code = mmap(NULL, sizeof(page), PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
-	FOR_CPU_SECONDS(0.2)((void (*)(long))(code + 2048))(1000000);
+	FOR_CPU_SECONDS(0.2)
+		((void (*)(long))(code + 2048))(1000000);
 }

@@ -21,8 +21,7 @@ FRAME void render(double seconds)
 FRAME int main(void)
 {
 	signal(SIGUSR1, slow_down);
-	FOR_CPU_SECONDS(120)
-	{
+	FOR_CPU_SECONDS(120) {
 		double share = slowed ? 0.6 : 0.2;
 
 		parse(0.037 * share);

@@ -44,7 +44,8 @@ static void generate(int twice)
 
 	if (twice && ftruncate(fd, PAGE_BYTES) < 0)
 		exit(1);
-	code = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_EXEC | (twice ? 0 : PROT_WRITE), flags, fd, 0);
+	code = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_EXEC | (twice ? 0 : PROT_WRITE), flags, fd,
+	            0);
 	usleep(twice ? 50000 : 0);
 	writable = twice ? mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, flags, fd, 0) : code;
 	if (twice && ftruncate(fd, 2 * PAGE_BYTES) < 0)

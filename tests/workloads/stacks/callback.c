@@ -21,5 +21,6 @@ FRAME void sort(void)
 
 FRAME int main(void)
 {
-	FOR_CPU_SECONDS(1) sort();
+	FOR_CPU_SECONDS(1)
+		sort();
 }

@@ -40,8 +40,7 @@ FRAME void jump_often()
 
 int main()
 {
-	FOR_CPU_SECONDS(0.6)
-	{
+	FOR_CPU_SECONDS(0.6) {
 		jump_often();
 		try {
 			thrower(3);

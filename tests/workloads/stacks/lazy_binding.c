@@ -16,5 +16,6 @@ FRAME void caller(void)
 
 FRAME int main(void)
 {
-	FOR_CPU_SECONDS(0.5) caller();
+	FOR_CPU_SECONDS(0.5)
+		caller();
 }

@@ -26,6 +26,6 @@ FRAME int main(int argc, char **argv)
 		copies[i] =
 			mmap(NULL, 8192, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, offset & -4096);
 	FOR_CPU_SECONDS(1)
-	for (int i = 0; i < COPIES; i++)
-		((void (*)(long))(copies[i] + offset % 4096))(50000);
+		for (int i = 0; i < COPIES; i++)
+			((void (*)(long))(copies[i] + offset % 4096))(50000);
 }

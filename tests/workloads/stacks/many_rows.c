@@ -12,5 +12,6 @@ __asm__(".text; .type sawtooth,@function; sawtooth: .cfi_startproc\n"
 
 FRAME int main(void)
 {
-	FOR_CPU_SECONDS(1) sawtooth();
+	FOR_CPU_SECONDS(1)
+		sawtooth();
 }

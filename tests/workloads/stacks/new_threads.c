@@ -26,8 +26,7 @@ int main(void)
 
 	pthread_attr_init(&attributes);
 	pthread_attr_setstack(&attributes, stack, sizeof(stack));
-	FOR_CPU_SECONDS(0.4)
-	{
+	FOR_CPU_SECONDS(0.4) {
 		for (int i = 15000; i < 16384; i++)
 			stack[i] = (char *)innocent + 2;
 		pthread_create(&thread, &attributes, nothing, NULL);

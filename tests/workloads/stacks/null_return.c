@@ -12,7 +12,8 @@ FRAME void careless(long count)
 FRAME void below_the_top(void)
 {
 	volatile char pad[1024];
-	FOR_CPU_SECONDS(0.3) careless(1000000 + (pad[0] = 0));
+	FOR_CPU_SECONDS(0.3)
+		careless(1000000 + (pad[0] = 0));
 }
 
 FRAME int main(void)

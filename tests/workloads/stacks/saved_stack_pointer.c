@@ -17,5 +17,6 @@ __asm__(".text; .type cipher,@function; cipher: .cfi_startproc\n"
 
 FRAME int main(void)
 {
-	FOR_CPU_SECONDS(0.4) cipher(1000000);
+	FOR_CPU_SECONDS(0.4)
+		cipher(1000000);
 }

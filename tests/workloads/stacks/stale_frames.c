@@ -24,5 +24,6 @@ FRAME void *finished(void)
 FRAME int main(void)
 {
 	void *frame = finished();
-	FOR_CPU_SECONDS(0.4) opaque(frame, 1000000);
+	FOR_CPU_SECONDS(0.4)
+		opaque(frame, 1000000);
 }

@@ -10,8 +10,8 @@
 FRAME void hot(void)
 {
 	FOR_CPU_SECONDS(0.5)
-	for (long i = 0; i < 100000; i++)
-		__asm__ volatile("" : : "r"(labs(i)));
+		for (long i = 0; i < 100000; i++)
+			__asm__ volatile("" : : "r"(labs(i)));
 }
 
 FRAME int main(void)

@@ -16,5 +16,7 @@ FRAME int drain(int fd)
 FRAME int main(void)
 {
 	int fd = open("/dev/urandom", O_RDONLY);
-	FOR_CPU_SECONDS(1) if (drain(fd)) return 1;
+	FOR_CPU_SECONDS(1)
+		if (drain(fd))
+			return 1;
 }

@@ -14,5 +14,6 @@ FRAME void poll_clock(void)
 
 FRAME int main(void)
 {
-	FOR_CPU_SECONDS(1) poll_clock();
+	FOR_CPU_SECONDS(1)
+		poll_clock();
 }
