@@ -76,7 +76,7 @@ static PRINTF_LIKE(3) void look_at(struct debug_search *search, int root, const 
 		if (known->version == version)
 			return;
 	if (ARRAY_PUSH(search->found, (struct candidate){fd, version}) == 0)
-		fd = -1;
+		(void)TAKE_FD(fd);
 }
 
 static void look_by_id(struct debug_search *search, int root, const char *id)

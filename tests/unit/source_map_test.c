@@ -50,6 +50,14 @@ static int build_index(const char *const names[DEBUG_INPUT_COUNT], struct index 
 	return result;
 }
 
+/* Aborts, since the analyzer does not know that a failed assertion never returns. */
+static void require(int result)
+{
+	assert_int_equal(result, 0);
+	if (result != 0)
+		abort();
+}
+
 #define BUILD_INDEX(index, ...) build_index((const char *[DEBUG_INPUT_COUNT]){__VA_ARGS__}, index)
 
 static void write_addresses(const struct index *index, size_t wanted)
@@ -127,7 +135,7 @@ static void compare_file(const char *image, const char *debug, const char *share
 {
 	AUTO(index_unmap) struct index index = {0};
 
-	assert_int_equal(BUILD_INDEX(&index, image, debug, shared), 0);
+	require(BUILD_INDEX(&index, image, debug, shared));
 	compare(&index, plain, 4000);
 }
 
@@ -139,7 +147,7 @@ TEST(the_c_library_agrees)
 	index_of_file(path, &own);
 	shell("ln -s %s libc; ln -s /usr/lib/debug/.build-id/%.2s/%s.debug libc.debug", path,
 	      own.header->build_id, own.header->build_id + 2);
-	assert_int_equal(BUILD_INDEX(&index, "libc", "libc.debug"), 0);
+	require(BUILD_INDEX(&index, "libc", "libc.debug"));
 	compare(&index, "libc.debug", 20000);
 }
 
@@ -180,7 +188,7 @@ TEST(files_shared_by_dwz_agree)
 		shell("cp cxx one; cp cxx two; rm -f shared; dwz %s -m shared one two", options[i]);
 		compare_file("cxx", "one", "shared", "cxx");
 		assert_int_equal(BUILD_INDEX(&index, "cxx", "one", "cxx"), -ESTALE);
-		assert_int_equal(BUILD_INDEX(&index, "cxx", "one"), 0);
+		require(BUILD_INDEX(&index, "cxx", "one"));
 		assert_false(index.header->flags & INDEX_HAS_SOURCE_MAP);
 		assert_string_equal(index_string(&index, index_links(&index).shared_path),
 		                    "shared");
@@ -207,7 +215,7 @@ TEST(a_name_without_linkage_is_qualified)
 {
 	AUTO(index_unmap) struct index index = {0};
 
-	assert_int_equal(BUILD_INDEX(&index, "cxx", "cxx"), 0);
+	require(BUILD_INDEX(&index, "cxx", "cxx"));
 	assert_true(is_anywhere(&index, "words::(anonymous namespace)::Mixer::mix<69069>", 0));
 }
 
@@ -221,7 +229,7 @@ TEST(discarded_code_lends_no_lines)
 		AUTO(index_unmap) struct index index = {0};
 
 		shell("gcc -fuse-ld=%s -Wl,--gc-sections -o gc gc.o", linkers[i]);
-		assert_int_equal(BUILD_INDEX(&index, "gc", "gc"), 0);
+		require(BUILD_INDEX(&index, "gc", "gc"));
 		assert_true(is_anywhere(&index, NULL, 2002));
 		for (uint32_t line = 1; line <= 2001; line += 40)
 			assert_false(is_anywhere(&index, NULL, line));
@@ -234,7 +242,7 @@ TEST(split_dwarf_gives_lines)
 
 	shell("printf '\\n\\nint main(void) { return 0; }' >split.c");
 	shell("gcc -O2 -g -gsplit-dwarf -o split split.c");
-	assert_int_equal(BUILD_INDEX(&index, "split", "split"), 0);
+	require(BUILD_INDEX(&index, "split", "split"));
 	assert_true(is_anywhere(&index, NULL, 3));
 }
 
@@ -252,7 +260,7 @@ TEST(a_debug_file_of_another_build_is_refused)
 		      "objcopy --strip-all --add-gnu-debuglink=new.debug new",
 		      ids[i]);
 		assert_int_equal(BUILD_INDEX(&index, "new", "old.debug"), -ESTALE);
-		assert_int_equal(BUILD_INDEX(&index, "new", "new.debug"), 0);
+		require(BUILD_INDEX(&index, "new", "new.debug"));
 	}
 }
 

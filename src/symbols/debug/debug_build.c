@@ -49,7 +49,7 @@ static bool is_shared_file(const struct elf_file *shared, const struct shared_li
 
 static int open_input(struct elf_file *file, const struct debug_bytes *input, struct error *err)
 {
-	return input->bytes ? elf_file_open(file, input->bytes, input->size, err) : 0;
+	return elf_file_open(file, input->bytes, input->size, err);
 }
 
 int debug_build(const struct debug_bytes inputs[DEBUG_INPUT_COUNT], int out, struct error *err)
@@ -60,7 +60,8 @@ int debug_build(const struct debug_bytes inputs[DEBUG_INPUT_COUNT], int out, str
 
 	if (open_input(&image, &inputs[DEBUG_INPUT_IMAGE], err) < 0 ||
 	    open_input(&debug, &inputs[DEBUG_INPUT_DEBUG], err) < 0 ||
-	    open_input(&shared, &inputs[DEBUG_INPUT_SHARED], err) < 0)
+	    (inputs[DEBUG_INPUT_SHARED].bytes &&
+	     open_input(&shared, &inputs[DEBUG_INPUT_SHARED], err) < 0))
 		return err->code;
 	link = debug_shared_link(&debug);
 	if (!describes(&debug, &image) || (shared.elf && !is_shared_file(&shared, &link)))

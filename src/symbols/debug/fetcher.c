@@ -55,7 +55,7 @@ static void serve_requests(int socket, void *context)
 		hello.code = err.code;
 		text_copy(hello.message, sizeof(hello.message), err.message);
 	}
-	if (message_send(socket, &hello, sizeof(hello), NULL, 0, 0) < 0 || hello.code)
+	if (message_send(socket, &hello, sizeof(hello), NULL, 0, 0) < 0 || !library.client)
 		return;
 	for (char id[BUILD_ID_HEX_SIZE];
 	     message_receive(socket, id, sizeof(id), NULL, 0, 0) == 0;) {
