@@ -176,8 +176,8 @@ INLINE int has_user_stack(struct task_struct *task)
 {
 	if (!task->mm || (task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)))
 		return 0;
-	// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf's macro has no default
-	// case
+	/* libbpf's macro has no default case. */
+	// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign)
 	return !BPF_CORE_READ_BITFIELD(task, in_execve);
 }
 

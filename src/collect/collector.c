@@ -370,6 +370,9 @@ static int start(struct collector *c, struct error *err)
 	                  options->gpu_types);
 	if (options->gpu_types)
 		gpu_sources_start(&c->gpu_sources, &c->probes, &c->kernel.kallsyms);
+	/* A driver's frames are sure to come, and a pause to name them later could lose jobs. */
+	if (c->gpu_sources.sources[SOURCE_FENCE].object && !options->without_cpu)
+		kallsyms_refresh(&c->kernel.kallsyms);
 	if (sideband_open(&c->sideband, c->poller, err) < 0)
 		return err->code;
 	processes_read_existing(&c->processes);

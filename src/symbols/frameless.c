@@ -37,7 +37,7 @@ static bool sets_frame_pointer(struct cursor code, int64_t *ret_offset)
 	if (ACCEPT(&code, "\x48\x89\xe5") || ACCEPT(&code, "\x48\x8b\xec"))
 		*ret_offset = read_addition(code);
 	else if (ACCEPT(&code, "\x48\x8d\x6c\x24"))
-		*ret_offset = (int8_t)cursor_fixed(&code, 1);
+		*ret_offset = (int64_t)(int8_t)cursor_fixed(&code, 1);
 	else if (ACCEPT(&code, "\x48\x8d\xac\x24"))
 		*ret_offset = (int32_t)cursor_fixed(&code, 4);
 	else

@@ -95,7 +95,7 @@ static uint64_t hash_modules(void)
 	return hash;
 }
 
-static void refresh_loadable(struct kallsyms *kallsyms)
+void kallsyms_refresh(struct kallsyms *kallsyms)
 {
 	uint64_t hash = hash_modules();
 	AUTO_CLOSE int fd = -1;
@@ -138,7 +138,7 @@ bool kallsyms_find(struct kallsyms *kallsyms, uint64_t address, const char **ret
 		}
 	}
 	if (!kallsyms->modules_checked)
-		refresh_loadable(kallsyms);
+		kallsyms_refresh(kallsyms);
 	text_copy(kallsyms->found, sizeof(kallsyms->found),
 	          find_in(&kallsyms->loadable, address) ?: "");
 	module = strstr(kallsyms->found, "\t[");

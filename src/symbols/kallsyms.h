@@ -24,6 +24,8 @@ struct kallsyms {
 
 /* Leaves `core` empty if the kernel hides its addresses from us. */
 void kallsyms_load(struct kallsyms *kallsyms);
+/* Reads the names in modules, if those have changed. kallsyms_find() does so when it has to. */
+void kallsyms_refresh(struct kallsyms *kallsyms);
 /* False if unknown. The strings hold until the next call. */
 bool kallsyms_find(struct kallsyms *kallsyms, uint64_t address, const char **ret_name,
                    const char **ret_image);

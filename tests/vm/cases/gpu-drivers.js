@@ -11,8 +11,8 @@ export default {
     flamewell record --db drivers.db -- sh -ec '
       gpu-work --driver amdgpu --draw 3,10000 --blur 2,4000 --upload 2,1048576 >amdgpu.json
       gpu-work --driver i915 --draw 3,10000 --blur 2,4000 >i915.json
-      gpu-work --driver i915 --ring 1 --draw 1,8000 --wait i915 >own-wait.json
-      gpu-work --driver i915 --ring 1 --draw 1,6000 --wait fence >nested-wait.json
+      gpu-work --driver i915 --ring 1 --draw 1,80000 --wait i915 >own-wait.json
+      gpu-work --driver i915 --ring 1 --draw 1,60000 --wait fence >nested-wait.json
       gpu-work --driver xe --draw 3,10000 >xe0.json &
       gpu-work --driver xe --ring 1 --blur 3,5000 >xe1.json
       wait

@@ -12,7 +12,7 @@ export default {
       gpu-work --ring 1 --draw 10,10000 >first.json &
       gpu-work --ring 1 --draw 10,30000 >second.json
       wait
-      gpu-work --draw 2,7000 --wait fence >waiter.json
+      gpu-work --draw 2,70000 --wait fence >waiter.json
       gpu-work --ring 1 --vblanks 4,16667 >/dev/null'
 
     flamewell record --db many.db -- gpu-work --bursts 100 --draw 60,50 --blur 40,100 >many.json
@@ -28,7 +28,7 @@ export default {
     assertJobs(db, output.json('first.json'), 'copy');
     assertJobs(db, output.json('second.json'), 'copy');
     const report = db.json('report', '--type', 'gpu', '--by', 'label:engine', '--where', 'gpu="0000:01:00.0"');
-    assert.deepEqual([report.rows.map((row) => row.name), report.lost, report.estimated], [['copy', 'gfx'], 0, false]);
+    assert.deepEqual([report.rows.map((row) => row.name), report.lost, report.estimated], [['gfx', 'copy'], 0, false]);
 
     const sums = Object.fromEntries(db.json('spans', '--summary').rows.map((row) => [row.name, row]));
     assert.deepEqual([sums.gfx.calls, sums.copy.calls, sums['fence wait'].calls, sums.crtc1.calls], [23, 20, 2, 4]);
