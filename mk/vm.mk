@@ -11,4 +11,4 @@ demo-gpu: ## Record a GPU profile in a guest and serve it; needs no GPU (ARGS=..
 	@deploy/install-deps build test
 	@scripts/as-caller $(SUBMAKE) $(BUILD)/flamewell
 	@BUILD=$(BUILD) scripts/as-caller node tests/vm/demo.js $(abspath $(BUILD))/demo-gpu
-	exec scripts/as-caller $(BUILD)/flamewell serve --no-collect --db $(BUILD)/demo-gpu/demo.db $(ARGS)
+	exec scripts/as-caller $(BUILD)/flamewell serve --no-collect --db $(BUILD)/demo-gpu/script/demo.db $(ARGS)

@@ -1,4 +1,4 @@
-// Usage: demo.js FOLDER. Records a GPU profile in a guest, and leaves it in FOLDER/demo.db.
+// Usage: demo.js FOLDER. Records a GPU profile in a guest, and leaves it in FOLDER/script/demo.db.
 import { runCase } from './guest.js';
 
 console.error('Recording fake GPUs in a guest. The first run fetches a kernel, which takes a few minutes.');
