@@ -16,6 +16,8 @@
 #define PYTHON_BLOCK_BYTES 256
 #define PYTHON_OBJECT_BYTES 136 /* the longest header, and the contents that go into a key */
 #define PYTHON_KEYED_WORDS 8
+#define PYTHON_FRAME_WORDS 9 /* the header of a frame, from 3.11 on */
+#define PYTHON_WINDOW_BYTES 2048
 
 /* These are the same in all versions. */
 enum {
@@ -54,6 +56,7 @@ struct python_reader {
 		__u64 address, type, contents, size, width, key;
 	} parts[PYTHON_PART_COUNT];
 	__u64 block[PYTHON_BLOCK_BYTES / 8];
+	__u64 window_start, window_end, window[PYTHON_WINDOW_BYTES / 8 + PYTHON_FRAME_WORDS];
 	struct python_stack_record stack;
 	struct python_code_record code_record;
 };
@@ -242,6 +245,33 @@ INLINE void python_enter_call(struct python_reader *reader, __u64 call)
 		python_pointer(python_pointer(call + layout->outer_call) + layout->call_frame);
 }
 
+/* From 3.11 on a caller's frame mostly lies just below its callee's, so one read serves many. */
+__attribute__((noinline)) int python_read_frame_header(__u32 slot, __u64 address)
+{
+	struct python_reader *reader = bpf_map_lookup_elem(&python_readers, &slot);
+	__u64 end = address + PYTHON_FRAME_WORDS * 8ULL, first;
+
+	if (!reader)
+		return -1;
+	if (reader->process.layout.minor < 11 || address % 8)
+		return python_read(reader, address, reader->process.layout.instruction + 16);
+	if (address < reader->window_start || end > reader->window_end) {
+		/* A read that fails is slow, so it does not reach into the page below. */
+		__u64 size =
+			at_most(address % STACK_PAGE_BYTES + (end - address), PYTHON_WINDOW_BYTES);
+
+		reader->window_end = 0;
+		if (bpf_probe_read_user(reader->window, size, (void *)(end - size)))
+			return -1;
+		reader->window_start = end - size;
+		reader->window_end = end;
+	}
+	first = (address - reader->window_start) % PYTHON_WINDOW_BYTES / 8;
+	for (int i = 0; i < PYTHON_FRAME_WORDS; i++)
+		reader->block[i] = reader->window[first + i];
+	return 0;
+}
+
 /* Returns WALK_ON, or why there is no more to read. */
 __attribute__((noinline)) int python_read_frame(__u32 slot)
 {
@@ -256,7 +286,7 @@ __attribute__((noinline)) int python_read_frame(__u32 slot)
 	layout = &reader->process.layout;
 	address = reader->frame;
 	depth = reader->stack.depth;
-	if (python_read(reader, address, layout->instruction + 16))
+	if (python_read_frame_header(slot, address))
 		return WALK_PYTHON_UNREADABLE;
 	reader->frame = python_word(reader, layout->caller);
 	if (reader->frame == address)
@@ -440,6 +470,7 @@ INLINE void capture_python(struct capture *capture, struct task_struct *task)
 	reader->stack.header = record->header;
 	reader->stack.header.type = RECORD_PYTHON_STACK;
 	reader->stack.depth = 0;
+	reader->window_end = 0;
 	bpf_loop(2 * PYTHON_MAX_FRAMES + 2, python_next_frame, &loop, 0);
 	python_send(reader, capture);
 }

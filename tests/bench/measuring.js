@@ -100,7 +100,11 @@ export async function profile(sandbox, tool, rate, command, env = {}) {
   };
 }
 
-export const median = (values) => [...values].sort((a, b) => a - b)[Math.floor(values.length / 2)];
+export function meanOfLowerHalf(values) {
+  const lower = [...values].sort((a, b) => a - b).slice(0, Math.ceil(values.length / 2));
+  return lower.reduce((sum, value) => sum + value) / lower.length;
+}
+
 export const percent = (share) => (Number.isFinite(share) ? `${(100 * share).toFixed(1)}%` : '-');
 
 /** Returns a function that prints one row under these headings, which it prints first. */

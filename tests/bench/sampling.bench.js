@@ -1,24 +1,25 @@
 // flamewell beside perf, each from launch to folded stacks. WORKLOADS, RATES, DURATION and ROUNDS
 // narrow or shorten it.
-import { MIB, TOOLS, cpuOf, median, percent, profile, table } from './measuring.js';
+import { MIB, TOOLS, cpuOf, meanOfLowerHalf, percent, profile, table } from './measuring.js';
 import { sized } from './workloads.js';
 
 const list = (name, fallback) => (process.env[name] ?? fallback).split(',');
 const SECONDS = Number(process.env.DURATION ?? 10);
 const ROUNDS = Number(process.env.ROUNDS ?? 9);
 
-/** Short runs in turn, each against a bare one beside it, since the machine's speed drifts. */
+/** Short runs in turn. A shared machine only ever adds time, so the faster half of each counts. */
 function slowdowns(sandbox, command, rate) {
-  const ratios = Object.values(TOOLS).map(() => []);
+  const prefixes = [[], ...Object.values(TOOLS).map((tool) => tool.record(rate))];
+  const times = prefixes.map(() => []);
   for (let round = 0; round < ROUNDS; round++) {
-    const bare = cpuOf(sandbox, command);
-    Object.values(TOOLS).forEach((tool, i) => ratios[i].push(cpuOf(sandbox, command, tool.record(rate)) / bare - 1));
+    prefixes.forEach((prefix, i) => times[i].push(cpuOf(sandbox, command, prefix)));
   }
-  return ratios.map(median);
+  const [bare, ...profiled] = times.map(meanOfLowerHalf);
+  return profiled.map((time) => time / bare - 1);
 }
 
 export default async function (sandbox) {
-  console.log(`${SECONDS} s a run, warm cache; slowdown is the median of ${ROUNDS} half-second runs; (ratio to perf dwarf)`);
+  console.log(`${SECONDS} s a run, warm cache; slowdown is from the faster half of ${ROUNDS} half-second runs; (ratio to perf dwarf)`);
   const row = table(['workload', 'Hz', 'tool', 'samples', 'whole', 'own CPU ms     ', 'slowdown', 'peak MiB      ', 'B/sample', 'in kernel']);
   for (const name of list('WORKLOADS', 'c,sqlite3,python3,gcc-loop')) {
     const command = sized(sandbox, name);
