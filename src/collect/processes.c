@@ -219,7 +219,6 @@ static void handle_exit(struct process *process, int64_t time)
 
 static void handle_loss(struct processes *processes)
 {
-	processes->event_losses++;
 	MAP_FOREACH(entry, &processes->by_pid) {
 		struct process *process = entry->pointer;
 

@@ -37,7 +37,6 @@ struct processes {
 	const struct scope *scope;
 	struct owners owners;
 	struct jits jits;
-	uint64_t event_losses;
 };
 
 void processes_read_existing(struct processes *processes);
