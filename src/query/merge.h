@@ -12,9 +12,42 @@
 struct time_sink {
 	/* Called once, with the time of the range. Returns 0 or -ENOMEM. */
 	int (*begin)(struct time_sink *sink, struct time_range time);
-	/* `time` is a slot, or all of a batch whose samples have none. */
-	void (*add)(struct time_sink *sink, struct time_range time, double value);
+	/*
+	 * `time` is a slot, a rollup's cell, or all of a batch whose samples have none. `group` is
+	 * the frame of the answer's graph that is named by the last group key's value, or 0.
+	 */
+	void (*add)(struct time_sink *sink, struct time_range time, uint32_t group, double value);
+	int64_t step;             /* `begin` may set it: cells this long are fine enough */
 	struct coverage coverage; /* is filled in; the caller releases it */
+};
+
+/* A function's exact sums in one block, in the answer's unit. */
+struct function_sum {
+	uint32_t frame; /* of the answer's graph; it is the same in every block and on both sides */
+	double self, total;
+};
+
+/* What the query selects of one block. */
+struct block_sums {
+	const struct block *block;
+	enum side side;
+	struct time_range time;    /* the part of the block that is in the range */
+	int64_t covered;           /* how much of that was watched */
+	const struct batch *batch; /* for its builds; NULL if the block holds none of the type */
+	double total;
+	uint64_t samples;
+	const struct function_sum *functions; /* each at most once */
+	size_t function_count;
+};
+
+/* For a caller that wants to follow functions through time. */
+struct sums_sink {
+	/* Called for each side before its blocks, with all of them; may be NULL. */
+	int (*begin)(struct sums_sink *sink, enum side side, const struct block_list *blocks,
+	             struct error *err);
+	/* Called for each block that could be read, by start. Blocks of idle time come too. */
+	int (*add)(struct sums_sink *sink, const struct block_sums *sums, struct error *err);
+	bool without_tree; /* then the graph has only its root, which is much cheaper */
 };
 
 /* The type of an answer about spans of every domain. */
@@ -37,6 +70,9 @@ struct merge_options {
 	bool with_lines; /* see lines.c */
 	struct time_sink *sink;
 	struct span_sink *spans;
+	struct sums_sink *sums;
+	/* Finer blocks are read, as far as there are any, until they start at this many times. */
+	size_t min_blocks;
 };
 
 /* `options` may be NULL. `ret` starts zeroed; release it also after a failure. */

@@ -9,7 +9,11 @@
 /* Each word is as the user typed it, or NULL for its default. */
 struct query {
 	const char *range, *type, *where, *focus, *ignore, *names;
-	const char *base; /* the range of a diff's other side */
+	const char *base;       /* the range of a diff's other side */
+	const char *base_where; /* what holds on that side in place of `where` */
+	bool exact;             /* read raw windows, whatever they cost */
+	bool no_kernel;         /* cut the kernel's frames off the stacks */
+	int64_t deadline;       /* monotonic, or 0; after it the query ends with -ETIMEDOUT */
 	struct time_context time;
 	const atomic_bool *cancelled; /* optional; once set, the query ends with -ECANCELED */
 };

@@ -212,7 +212,7 @@ static void count_sample(struct reader *reader, const struct series *series,
 		            "the range cuts through data whose samples have no times of "
 		            "their own, so all of that data is counted");
 	if (scan->options->sink)
-		scan->options->sink->add(scan->options->sink, time,
+		scan->options->sink->add(scan->options->sink, time, 0,
 		                         decimal_to_double(sample->value, series->key.scale));
 }
 

@@ -51,12 +51,13 @@ static struct time_range bucket_time(const struct timeline *timeline, size_t buc
 }
 
 /* A value with no instant of its own is spread evenly over its time. */
-static void add(struct time_sink *sink, struct time_range time, double value)
+static void add(struct time_sink *sink, struct time_range time, uint32_t group, double value)
 {
 	struct timeline *timeline = CONTAINER_OF(sink, struct timeline, sink);
 	int64_t length = time_overlap(time, timeline->time);
 	size_t bucket = (MAX(time.from, timeline->start) - timeline->start) / timeline->step;
 
+	(void)group;
 	for (; bucket < timeline->count && bucket_time(timeline, bucket).from < time.to; bucket++)
 		timeline->values[bucket] +=
 			value * share_of(time_overlap(time, bucket_time(timeline, bucket)), length);

@@ -7,6 +7,8 @@
 #pragma once
 
 #include "profile/batch.h"
+#include "profile/totals.h"
+#include "store/limits.h"
 
 struct store;
 
@@ -58,10 +60,31 @@ int store_put(struct store *store, const struct batch *batch, struct error *err)
 int store_finish_run(struct store *store, const struct run *run, struct batch *const *batches,
                      size_t count, struct error *err);
 
+/*
+ * Saves @current as a snapshot, and starts a new @current after it. -ENOSPC, here and for any other
+ * snapshot, if the pinned blocks alone would not fit the disk limit.
+ */
+int store_save_current(struct store *store, const struct save *save, struct error *err);
+
 /* The data stays; only the name and its pins go. */
 int store_delete_snapshot(struct store *store, const char *name, struct error *err);
 
+/* Upkeep */
+
+/* They are stored, so that every writer keeps to the disk limit. */
+int store_set_limits(struct store *store, const struct store_limits *limits, struct error *err);
+
+/*
+ * Does one short step of rolling up, expiring or freeing space, all of it or nothing. Returns 1 if
+ * more is due. Buckets that ended before `now` are rolled up; ages count from `trusted_now`.
+ */
+int store_maintain(struct store *store, int64_t now, int64_t trusted_now, struct error *err);
+
 /* Reading */
+
+/* Between these two, every read sees the store as it was at the first. They nest. */
+int store_begin_reading(struct store *store, struct error *err);
+void store_end_reading(struct store *store);
 
 struct time_range {
 	int64_t from, to; /* half open */
@@ -74,11 +97,21 @@ struct selection {
 	const char *snapshot;
 };
 
-/* A stored batch, as far as it is known without reading it. */
+/*
+ * A stored batch or a rollup, as far as it is known without reading it. Blocks form a forest: a
+ * rollup is the sum of its children, which are of the tier below, of one host and of one origin.
+ */
 struct block {
-	int64_t id, run; /* the store's own numbers */
+	int64_t id, run; /* the store's own numbers; a rollup has no run */
+	enum tier tier;
 	const char *host;
 	struct time_range time;
+	/* The parts of `time` that were watched, rising. */
+	const struct time_range *stretches;
+	size_t stretch_count;
+	int64_t bytes;     /* a measure of what it costs to read */
+	bool has_children; /* all of them, so that they can be read in its place */
+	bool has_level;    /* the type is a level */
 	enum batch_origin origin;
 	bool whole_job;
 	bool has_type, has_notes, has_counters;
@@ -86,18 +119,38 @@ struct block {
 
 struct block_list {
 	ARRAY(struct block) blocks; /* by start */
-	struct interner hosts;
+	struct interner kept;       /* what they point to */
 };
 
 void block_list_release(struct block_list *list);
 
-/* Sets each block's `has_type` by whether it holds a profile of `type`; for NULL, spans. */
+/*
+ * These three append to `ret`, and set each block's `has_type` by whether it holds a profile of
+ * `type`; for NULL, spans. The first gives raw blocks, or all that a snapshot pins.
+ */
 int store_list_blocks(struct store *store, const struct selection *selection, const char *type,
                       struct block_list *ret, struct error *err);
+/* The blocks that no rollup holds: between them they hold everything, once. */
+int store_list_roots(struct store *store, struct time_range time, const char *type,
+                     struct block_list *ret, struct error *err);
+int store_list_children(struct store *store, const struct block *parent, struct time_range time,
+                        const char *type, struct block_list *ret, struct error *err);
 
 /* The batch has `frame_refs` in place of frames. -EBADMSG means that only this block is damaged. */
 int store_read_block(struct store *store, const struct block *block, struct batch **ret,
                      struct error *err);
+
+/*
+ * Of a rollup, the batch above has a pruned tree, and this one has no tree at all: it holds each
+ * series' sums over time, in cells of rollup_cell(), and the spans' sums and the counters. Both
+ * hold the builds and notes. A raw block is its own overview.
+ */
+int store_read_overview(struct store *store, const struct block *block, struct batch **ret,
+                        struct error *err);
+
+/* A rollup's exact totals, for each series of its overview. */
+int store_read_totals(struct store *store, const struct block *block, struct totals *ret,
+                      struct error *err);
 
 /* The strings last until the next call. -EBADMSG if the frame is missing. */
 int store_read_frame(struct store *store, uint64_t ref, struct frame *ret, struct error *err);
@@ -108,6 +161,18 @@ struct store_summary {
 };
 
 int store_summarize(struct store *store, struct store_summary *ret, struct error *err);
+
+struct tier_usage {
+	int64_t blocks, bytes;
+	struct time_range time;
+};
+
+struct store_usage {
+	struct tier_usage tiers[TIER_COUNT];
+	int64_t bytes, pinned_bytes, max_bytes; /* the last is 0 where there is no limit */
+};
+
+int store_measure(struct store *store, struct store_usage *ret, struct error *err);
 
 /* The time that a snapshot spans. -ENOENT, with no message, if there is no such snapshot. */
 int store_find_snapshot(struct store *store, const char *name, struct time_range *ret,

@@ -41,7 +41,7 @@ static const char *keep(struct interner *strings, const char *text)
 void block_list_release(struct block_list *list)
 {
 	ARRAY_FREE(list->blocks);
-	interner_release(&list->hosts);
+	interner_release(&list->kept);
 }
 
 int store_list_blocks(struct store *store, const struct selection *selection, const char *type,
@@ -66,7 +66,7 @@ int store_list_blocks(struct store *store, const struct selection *selection, co
 	while (db_next_row(store, row)) {
 		struct block block = {
 			.id = sqlite3_column_int64(row, 0),
-			.host = keep(&ret->hosts, db_text(row, 1)),
+			.host = keep(&ret->kept, db_text(row, 1)),
 			.run = sqlite3_column_int64(row, 2),
 			.time = db_time_range(row, 3),
 			.origin = sqlite3_column_int(row, 5),
@@ -76,7 +76,7 @@ int store_list_blocks(struct store *store, const struct selection *selection, co
 			.has_counters = sqlite3_column_int(row, 9),
 		};
 
-		if (ret->hosts.failed || ARRAY_PUSH(ret->blocks, block) < 0)
+		if (ret->kept.failed || ARRAY_PUSH(ret->blocks, block) < 0)
 			db_check(store, SQLITE_NOMEM);
 	}
 	return db_finish(store, err);
