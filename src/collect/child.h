@@ -10,6 +10,9 @@ struct collector_child {
 	pid_t pid;
 	int fd;                       /* readable when collector_child_receive() has work */
 	struct collect_status status; /* as of the last message */
+	bool awaits_answer;
+	struct error
+		answer; /* to the last request, once that has come; its code is 0 for success */
 };
 
 /*
@@ -24,6 +27,18 @@ int collector_child_start(const struct collect_options *options, struct collecto
  * 0 when the collector has finished after it was stopped; or an error if it died.
  */
 int collector_child_receive(struct collector_child *child, struct batch **ret, struct error *err);
+
+/*
+ * Sends a request, and sets `awaits_answer`. Go on receiving until that is false: by then every
+ * window that the request closed has been received, and `status` and `answer` tell the outcome.
+ * A request that fails changes nothing, and to pause or resume twice does no harm. One at a time.
+ *
+ * `options` is for COLLECT_SET alone, is copied, and is complete. A change of pid, cgroup, unwind,
+ * debuginfod or jvm_maps is answered with -ENOTSUP: those take a restart. A schedule that differs
+ * from the last starts now.
+ */
+int collector_child_ask(struct collector_child *child, enum collect_request request,
+                        const struct collect_options *options, struct error *err);
 
 /* Asks it to send the open window and finish. Go on receiving until that returns 0. */
 void collector_child_stop(struct collector_child *child);

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "collect/schedule.h"
 #include "profile/batch.h"
 
 enum unwind_mode {
@@ -17,6 +18,7 @@ struct collect_options {
 	int64_t window;
 	enum unwind_mode unwind;
 	bool without_cpu;
+	bool no_kernel;     /* time in the kernel counts to the user stack that entered it */
 	bool debuginfod;    /* ask the servers in $DEBUGINFOD_URLS for debug files */
 	bool jvm_maps;      /* ask running JVMs for their perf maps */
 	unsigned gpu_types; /* of enum gpu_type; traced once a driver is there */
@@ -25,7 +27,30 @@ struct collect_options {
 	const char *cgroup;
 	bool from_exec;       /* `pid` is our own child, and counts only once it calls exec */
 	struct buffer labels; /* a label set, put on every series */
+	struct schedule schedule;
 };
+
+enum collect_request {
+	COLLECT_PAUSE,  /* closes the open window, and detaches from the timers and the GPU drivers
+	                 */
+	COLLECT_RESUME, /* collects again, at the times that the schedule allows */
+	COLLECT_FLUSH,  /* closes the open window */
+	COLLECT_SET,    /* closes the open window, and goes on with other options */
+};
+
+enum collect_state {
+	COLLECT_ACTIVE,
+	COLLECT_PAUSED,
+	COLLECT_WAITING, /* for the schedule's next period */
+	COLLECT_DONE,    /* the schedule has no period left */
+};
+
+static inline const char *collect_state_name(enum collect_state state)
+{
+	static const char *const names[] = {"collecting", "paused", "waiting", "done"};
+
+	return names[state];
+}
 
 #define COLLECT_MAX_SOURCES 8
 
@@ -41,6 +66,9 @@ struct collect_status {
 	/* Of the samples with a user stack, in processes older than a second. */
 	uint64_t settled, settled_in_kernel;
 	uint64_t cpu_ns, memory_bytes, bpf_bytes; /* the collector's own cost */
+	enum collect_state state;
+	int64_t next_change; /* when the schedule next starts or stops it, by the wall clock; or 0
+	                      */
 	uint32_t source_count;
 	struct source_status sources[COLLECT_MAX_SOURCES];
 };
