@@ -3,7 +3,7 @@
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 INCLUDES := -std=gnu11 -D_GNU_SOURCE -Isrc -I. -isystem $(BUILD)/gen
 LIBS := -lbpf -ldw -lelf -lsqlite3 -lzstd -lmicrohttpd -lpcre2-8 -lcap -lseccomp -liberty \
-	-lZydis -ljansson -llzma -lz -lm -pthread
+	-lZydis -linih -ljansson -llzma -lz -lm -pthread
 
 ifdef SANITIZE
 CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -32,15 +32,29 @@ static bool is_callers_place(const char *path, uid_t caller)
 	return stat(directory, &status) == 0 && status.st_uid == caller;
 }
 
+uid_t caller_uid(void)
+{
+	unsigned uid;
+
+	return geteuid() == 0 && read_id("SUDO_UID", &uid) ? uid : geteuid();
+}
+
+void caller_give(int fd, const char *path)
+{
+	unsigned uid, gid;
+
+	if (geteuid() == 0 && read_id("SUDO_UID", &uid) && read_id("SUDO_GID", &gid) &&
+	    is_callers_place(path, uid))
+		(void)!fchownat(fd, "", uid, gid,
+		                AT_EMPTY_PATH); /* a file system may have no owners */
+}
+
 int caller_create(const char *path, mode_t mode)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-	unsigned uid, gid;
 
 	if (fd < 0)
 		return system_error();
-	if (geteuid() == 0 && read_id("SUDO_UID", &uid) && read_id("SUDO_GID", &gid) &&
-	    is_callers_place(path, uid))
-		(void)!fchown(fd, uid, gid); /* some file systems have no owners */
+	caller_give(fd, path);
 	return fd;
 }

@@ -5,11 +5,12 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/settings.h"
 
-static const struct command *const commands[] = {
+const struct command *const commands[] = {
 	&serve_command,  &record_command,   &report_command, &diff_command,
 	&spans_command,  &counters_command, &top_command,    &export_command,
-	&import_command, &snapshot_command, &doctor_command,
+	&import_command, &snapshot_command, &doctor_command, NULL,
 };
 
 static void print_commands(FILE *to)
@@ -17,7 +18,7 @@ static void print_commands(FILE *to)
 	(void)fputs("flamewell is an always-on profiler for Linux.\n\n"
 	            "Usage: flamewell COMMAND [FLAGS]\n\nCommands:\n",
 	            to);
-	for (size_t i = 0; i < COUNT_OF(commands); i++)
+	for (size_t i = 0; commands[i]; i++)
 		(void)fprintf(to, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
 	(void)fputs("\nflamewell COMMAND --help describes one; --version prints the version.\n",
 	            to);
@@ -37,18 +38,18 @@ static void print_help(const struct command *command)
 {
 	printf("%s\n\nUsage: flamewell %s [FLAGS]%s%s\n\nFlags:\n", command->summary, command->name,
 	       command->usage ? " " : "", command->usage ?: "");
-	for (const struct flag *const *table = command->flags; *table; table++)
-		for (const struct flag *flag = *table; flag->name; flag++)
-			print_flag(flag);
+	COMMAND_FOREACH_FLAG(flag, command)
+		print_flag(flag);
+	print_flag(config_flags);
 	if (command->examples)
 		printf("\nExamples:\n%s", command->examples);
 }
 
-static int find_command(const char *name, const struct command **ret, struct error *err)
+int command_find(const char *name, const struct command **ret, struct error *err)
 {
 	struct suggestion hint = {.typed = name};
 
-	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+	for (size_t i = 0; commands[i]; i++) {
 		*ret = commands[i];
 		if (text_equal(commands[i]->name, name))
 			return 0;
@@ -71,14 +72,18 @@ static bool is_help_flag(const char *word)
 static int run_command(const struct command *command, char **argv, struct error *err)
 {
 	AUTO(arguments_release) struct arguments args = {0};
+	AUTO(config_source_release) struct config_source source = {0};
+	const struct flag *tables[COMMAND_MAX_TABLES + 2] = {config_flags};
+	int status;
 
+	memcpy(tables + 1, command->flags, sizeof(command->flags));
 	for (char **word = argv; *word && !text_equal(*word, "--"); word++) {
 		if (is_help_flag(*word)) {
 			print_help(command);
 			return 0;
 		}
 	}
-	if (arguments_parse(argv, command->flags, command->runs_job, &args, err) < 0)
+	if (arguments_parse(argv, tables, command->runs_job, &args, err) < 0)
 		return err->code;
 	if (args.operands.count > command->max_operands)
 		return error_set(err, -EINVAL, "unexpected '%.100s': write flamewell %s [FLAGS] %s",
@@ -87,7 +92,13 @@ static int run_command(const struct command *command, char **argv, struct error 
 	if (args.operands.count < command->min_operands)
 		return error_set(err, -EINVAL, "too few arguments: write flamewell %s [FLAGS] %s",
 		                 command->name, command->usage ?: "");
-	return command->run(&args, err);
+	if (settings_read_config(&args, &source, err) < 0 ||
+	    settings_gather(command, &source, &args, err) < 0)
+		return err->code;
+	status = command->run(&args, err);
+	if (status < 0)
+		settings_blame(&args, err);
+	return status;
 }
 
 static int dispatch(char **argv, struct error *err)
@@ -103,7 +114,7 @@ static int dispatch(char **argv, struct error *err)
 		puts("flamewell " FLAMEWELL_VERSION);
 		return 0;
 	}
-	if (find_command(argv[wants_help], &command, err) < 0)
+	if (command_find(argv[wants_help], &command, err) < 0)
 		return err->code;
 	if (!wants_help)
 		return run_command(command, argv + 1, err);

@@ -30,5 +30,15 @@ extern const struct command snapshot_command;
 extern const struct command spans_command;
 extern const struct command top_command;
 
+extern const struct command *const commands[]; /* ends with NULL */
+
+/* `break` leaves only the table in hand. */
+#define COMMAND_FOREACH_FLAG(flag_, command)                                                       \
+	for (size_t table_ = 0; table_ < COMMAND_MAX_TABLES && (command)->flags[table_]; table_++) \
+		for (const struct flag *(flag_) = (command)->flags[table_]; (flag_)->name;         \
+		     (flag_)++)
+
+int command_find(const char *name, const struct command **ret, struct error *err);
+
 /* Runs the command that `argv` names, prints any error, and returns the exit status. */
 int command_main(char **argv);

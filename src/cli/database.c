@@ -9,7 +9,8 @@
 #define SERVICE_DATABASE "/var/lib/flamewell/flamewell.db"
 
 const struct flag database_flags[] = {
-	{"db", "PATH", "the database (default: $FLAMEWELL_DB, then ./" LOCAL_DATABASE ")", 0},
+	{"db", "PATH",
+         "the database (default: $FLAMEWELL_DB, the config file, then ./" LOCAL_DATABASE ")", 0},
 	{0},
 };
 
@@ -20,16 +21,9 @@ const struct flag save_flags[] = {
 	{0},
 };
 
-static const char *named_path(const struct arguments *args)
-{
-	const char *variable = getenv("FLAMEWELL_DB");
-
-	return arguments_get(args, "db") ?: variable && *variable ? variable : NULL;
-}
-
 const char *database_path(const struct arguments *args)
 {
-	return named_path(args) ?: LOCAL_DATABASE;
+	return arguments_get(args, "db") ?: LOCAL_DATABASE;
 }
 
 int database_open_for_writing(const struct arguments *args, struct store **ret, struct error *err)
@@ -53,14 +47,29 @@ static bool is_missing(const char *path)
 	return access(path, F_OK) != 0 && errno == ENOENT;
 }
 
-int database_open_for_reading(const struct arguments *args, struct store **ret, struct error *err)
+const char *database_find(const struct arguments *args)
 {
 	const char *path = database_path(args);
 
-	if (!named_path(args) && !is_missing(SERVICE_DATABASE)) {
+	if (!arguments_has(args, "db") && !is_missing(SERVICE_DATABASE)) {
 		path = is_missing(path) ? SERVICE_DATABASE : path;
 		log_info("reading %s", path);
 	}
+	return path;
+}
+
+const char *database_sibling(const char *database, const char *suffix, struct buffer *out)
+{
+	AUTO_FREE char *real = realpath(database, NULL);
+
+	buffer_printf(out, "%s%s", real ?: database, suffix);
+	return buffer_text(out);
+}
+
+int database_open_for_reading(const struct arguments *args, struct store **ret, struct error *err)
+{
+	const char *path = database_find(args);
+
 	if (is_missing(path))
 		return error_set(
 			err, -ENOENT,

@@ -7,17 +7,23 @@
 extern const struct flag database_flags[]; /* --db */
 extern const struct flag save_flags[];     /* --save, --append, --replace */
 
-/* --db, else $FLAMEWELL_DB, else ./flamewell.db. */
+/* --db, else $FLAMEWELL_DB, the config file, and ./flamewell.db. */
 const char *database_path(const struct arguments *args);
+
+/* Where none is named and there is none here, it goes on to the service's, and says so. */
+const char *database_find(const struct arguments *args);
+
+/* The path of a file beside the database, the same through any link to it. Yields `out`'s text. */
+const char *database_sibling(const char *database, const char *suffix, struct buffer *out);
 
 /* Creates the file if need be; under sudo, one in the working directory is the caller's. */
 int database_open_for_writing(const struct arguments *args, struct store **ret, struct error *err);
 
-/* Where none is named and there is none here, it goes on to the service's, and says so. */
+/* Opens what database_find() gives. */
 int database_open_for_reading(const struct arguments *args, struct store **ret, struct error *err);
 
 /* Reads `save_flags`. */
 int arguments_save(const struct arguments *args, struct save *ret, struct error *err);
 
-/* Appends " --db PATH", quoted for a shell, if --db was given: for the command to type next. */
+/* Appends " --db PATH", quoted for a shell, if one was named: for the command to type next. */
 void database_put_flag(const struct arguments *args, struct buffer *out);

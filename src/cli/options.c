@@ -37,6 +37,19 @@ static bool is_single(const char *name)
 	return text_equal(name, "where") || text_equal(name, "focus") || text_equal(name, "ignore");
 }
 
+bool switch_parse(const char *text, bool *ret)
+{
+	static const char *const words[] = {"",   "true", "false", "yes", "no",
+	                                    "on", "off",  "1",     "0"};
+
+	for (size_t i = 0; i < COUNT_OF(words); i++) {
+		*ret = i % 2;
+		if (strcasecmp(text, words[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
 /* Returns how many words it took. */
 static int parse_flag(char **argv, const struct flag *const *tables, struct arguments *args,
                       struct error *err)
@@ -47,11 +60,12 @@ static int parse_flag(char **argv, const struct flag *const *tables, struct argu
 	                                      : NULL;
 	const struct flag *flag = NULL;
 	struct given_flag given;
+	bool on = true;
 
 	if (find_flag(word, tables, &flag, err) < 0)
 		return err->code;
-	if (!flag->value && attached)
-		return error_set(err, -EINVAL, "--%s takes no value", flag->name);
+	if (!flag->value && attached && !switch_parse(attached, &on))
+		return error_set(err, -EINVAL, "--%s takes no value but true or false", flag->name);
 	if (flag->value && !attached && (!argv[1] || text_starts_with(argv[1], "--")))
 		return error_set(err, -EINVAL, "--%s needs a value: --%s %s", flag->name,
 		                 flag->name, flag->value);
@@ -60,8 +74,11 @@ static int parse_flag(char **argv, const struct flag *const *tables, struct argu
 			err, -EINVAL,
 			"--%s was given twice: join matchers with commas, and patterns with |",
 			flag->name);
-	given = (struct given_flag){flag->name, !flag->value ? "" : attached ?: argv[1]};
-	if (ARRAY_PUSH(args->flags, given) < 0)
+	given = (struct given_flag){.name = flag->name,
+	                            .value = !flag->value ? "" : attached ?: argv[1],
+	                            .source = SOURCE_COMMAND_LINE,
+	                            .is_off = !on};
+	if (ARRAY_PUSH(args->offers, given) < 0 || (on && ARRAY_PUSH(args->flags, given) < 0))
 		return error_nomem(err);
 	return flag->value && !attached ? 2 : 1;
 }
@@ -92,6 +109,10 @@ int arguments_parse(char **argv, const struct flag *const *tables, bool runs_job
 
 void arguments_release(struct arguments *args)
 {
+	ARRAY_FOREACH(text, args->strings)
+		free(*text);
+	ARRAY_FREE(args->strings);
+	ARRAY_FREE(args->offers);
 	ARRAY_FREE(args->flags);
 	ARRAY_FREE(args->operands);
 }

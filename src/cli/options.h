@@ -16,12 +16,28 @@ struct flag {
 	char letter; /* of the short form, or 0 */
 };
 
+/* The weakest comes first. */
+enum flag_source {
+	SOURCE_FILE,
+	SOURCE_SECTION, /* the command's own, in the config file */
+	SOURCE_STORED,  /* by `ctl set` */
+	SOURCE_ENVIRONMENT,
+	SOURCE_COMMAND_LINE,
+	SOURCE_LIVE, /* by `ctl set`, since this daemon started */
+	SOURCE_COUNT,
+};
+
 struct given_flag {
 	const char *name, *value; /* a switch has the value "" */
+	enum flag_source source;
+	const char *origin; /* "FILE:LINE" or "$VARIABLE"; NULL on the command line */
+	bool is_off;        /* asks for the default; only among the offers */
 };
 
 struct arguments {
-	ARRAY(struct given_flag) flags; /* in the order given */
+	ARRAY(struct given_flag) flags;  /* those in force, in the order given */
+	ARRAY(struct given_flag) offers; /* those too that a stronger source hides */
+	ARRAY(char *) strings;           /* what they point to, besides argv */
 	ARRAY(const char *) operands;
 	char **job; /* what follows "--", ending with NULL, for a command that runs one; or NULL */
 };
@@ -30,6 +46,9 @@ struct arguments {
 int arguments_parse(char **argv, const struct flag *const *tables, bool runs_job,
                     struct arguments *ret, struct error *err);
 void arguments_release(struct arguments *args);
+
+/* "true", "yes", "on" or "1"; their opposites or "". Returns whether it is one of those. */
+bool switch_parse(const char *text, bool *ret);
 
 /* The value given last, or NULL. */
 const char *arguments_get(const struct arguments *args, const char *name);

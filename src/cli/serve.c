@@ -55,10 +55,13 @@ static int read_flags(struct daemon *daemon, const struct arguments *args, struc
 
 	daemon->collecting = !arguments_has(args, "no-collect");
 	for (const struct flag *flag = collect_flags; flag->name; flag++)
-		if (!daemon->collecting && arguments_has(args, flag->name))
-			return error_set(err, -EINVAL,
-			                 "--%s does nothing with --no-collect: drop one of them",
-			                 flag->name);
+		ARRAY_FOREACH(given, args->flags)
+			if (!daemon->collecting && given->source == SOURCE_COMMAND_LINE &&
+			    given->name == flag->name)
+				return error_set(
+					err, -EINVAL,
+					"--%s does nothing with --no-collect: drop one of them",
+					flag->name);
 	if (arguments_collect(args, ORIGIN_DAEMON, &daemon->options, err) < 0)
 		return err->code;
 	return public_url ? access_set_public_url(&daemon->access, public_url, err) : 0;

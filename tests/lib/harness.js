@@ -16,8 +16,9 @@ export const WORKLOADS = path.join(ROOT, 'tests/workloads');
 
 const ENV = { ...process.env, XDG_CACHE_HOME: path.join(BUILD, 'test-cache') };
 for (const name of Object.keys(ENV)) {
-  if (/^(SUDO_|FLAMEWELL_DB|DEBUGINFOD_|NODE_TEST_)/.test(name)) delete ENV[name];
+  if (/^(SUDO_|FLAMEWELL_(?!DEBUG)|DEBUGINFOD_|NODE_TEST_)/.test(name)) delete ENV[name];
 }
+ENV.FLAMEWELL_CONFIG = '/dev/null';
 
 /** A need is 'root', 'bpf' (root on a kernel with BTF), an absolute path or a command. */
 export function unmet(needs) {
