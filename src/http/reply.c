@@ -29,6 +29,7 @@ static const struct {
 	{-ENOENT, 404, "not_found"},    {-ENOTSUP, 405, "method_not_allowed"},
 	{-EEXIST, 409, "conflict"},     {-EFBIG, 413, "too_large"},
 	{-EBUSY, 503, "unavailable"},   {-ECANCELED, 503, "unavailable"},
+	{-ETIMEDOUT, 504, "timeout"},   {-ENOSPC, 507, "no_space"},
 	{0, 500, "internal"},
 };
 
@@ -95,10 +96,8 @@ static void add_headers(const struct request *request, unsigned status,
 	if (status == MHD_HTTP_UNAUTHORIZED)
 		(void)MHD_add_response_header(response, "WWW-Authenticate",
 		                              "Basic realm=\"flamewell\"");
-	if (status == MHD_HTTP_METHOD_NOT_ALLOWED && request->route)
-		(void)MHD_add_response_header(response, "Allow",
-		                              request->route->access == ROUTE_WRITE ? "POST"
-		                                                                    : "GET, HEAD");
+	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
+		(void)MHD_add_response_header(response, "Allow", request->allowed);
 	if (request->warnings.size)
 		(void)MHD_add_response_header(response, "Flamewell-Warning",
 		                              request->warnings.data);

@@ -2,12 +2,45 @@
 
 #include <inttypes.h>
 
+#include "base/suggest.h"
 #include "base/text.h"
+
+static bool same_word(const char *a, const char *b)
+{
+	for (; *a && *b; a++, b++)
+		if (*a != *b && !(strchr("-_", *a) && strchr("-_", *b)))
+			return false;
+	return *a == *b;
+}
+
+struct lookup {
+	const char *name;
+	const char *value; /* the first that is not empty, else "" if there is any */
+};
+
+static enum MHD_Result look_up(void *context, enum MHD_ValueKind kind, const char *name,
+                               const char *value)
+{
+	struct lookup *lookup = context;
+
+	(void)kind;
+	if (same_word(name, lookup->name))
+		lookup->value = value ?: "";
+	return lookup->value && *lookup->value ? MHD_NO : MHD_YES;
+}
+
+static const char *find_value(const struct request *request, const char *name)
+{
+	struct lookup lookup = {name, NULL};
+
+	(void)MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, look_up,
+	                                &lookup);
+	return lookup.value;
+}
 
 const char *request_parameter(const struct request *request, const char *name)
 {
-	const char *value =
-		MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+	const char *value = find_value(request, name);
 
 	return value && *value ? value : NULL;
 }
@@ -30,37 +63,91 @@ int request_number(const struct request *request, const char *name, int64_t min,
 	return 0;
 }
 
+const struct parameter *request_describe(const struct request *request, const char *name)
+{
+	PARAMETERS_FOREACH(parameter, request->route)
+		if (same_word(parameter->name, name))
+			return parameter;
+	return NULL;
+}
+
+int64_t request_integer(const struct request *request, const char *name)
+{
+	const struct parameter *parameter = request_describe(request, name);
+	int64_t value = parameter->fallback;
+
+	(void)text_to_number(request_parameter(request, name) ?: "", parameter->min, parameter->max,
+	                     &value);
+	return value;
+}
+
+/* 1 for on, 0 for off, -1 for neither. */
+static int read_switch(const char *text)
+{
+	static const char *const words[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
+
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		if (strcasecmp(text, words[i]) == 0)
+			return (int)i % 2;
+	return *text ? -1 : 1;
+}
+
+bool request_switch(const struct request *request, const char *name)
+{
+	return read_switch(find_value(request, name) ?: "0") > 0;
+}
+
+static int refuse_unknown(const struct route *route, const char *name, struct error *err)
+{
+	AUTO(buffer_release) struct buffer known = {0};
+	struct suggestion hint = {.typed = name};
+
+	PARAMETERS_FOREACH(parameter, route) {
+		buffer_printf(&known, " %s", parameter->name);
+		suggestion_offer(&hint, parameter->name);
+	}
+	if (hint.nearest)
+		return error_set(err, -EINVAL, "unknown parameter '%.100s': did you mean %s?", name,
+		                 hint.nearest);
+	return error_set(err, -EINVAL, "unknown parameter '%.100s': this route takes%s", name,
+	                 buffer_text(&known));
+}
+
+static int check_value(const struct request *request, const char *name, const char *value,
+                       struct error *err)
+{
+	const struct parameter *parameter = request_describe(request, name);
+	int64_t number;
+
+	if (!parameter)
+		return refuse_unknown(request->route, name, err);
+	if (parameter->kind != PARAMETER_REPEATED &&
+	    !text_equal(value, request_parameter(request, name) ?: ""))
+		return error_set(err, -EINVAL, "the parameter '%s' has two values: give one", name);
+	if (parameter->kind == PARAMETER_SWITCH && read_switch(value) < 0)
+		return error_set(err, -EINVAL, "%s cannot be '%.100s': write true or false", name,
+		                 value);
+	if (parameter->kind == PARAMETER_INTEGER)
+		return request_number(request, name, parameter->min, parameter->max, &number, err);
+	return 0;
+}
+
 struct check {
 	const struct request *request;
 	struct error *err;
 	int status;
 };
 
-static bool takes(const struct route *route, const char *name)
-{
-	for (const char *at = route->parameters; *at; at = strchr(at, ' ') + 1)
-		if (text_starts_with(at, name) && at[strlen(name)] == ' ')
-			return true;
-	return false;
-}
-
 static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, const char *name,
                                        const char *value)
 {
 	struct check *check = context;
-	const struct route *route = check->request->route;
 
 	(void)kind;
-	if (!value || !*value)
-		return MHD_YES;
-	if (!takes(route, name))
-		check->status = error_set(check->err, -EINVAL,
-		                          "unknown parameter '%.100s': this route takes %s", name,
-		                          *route->parameters ? route->parameters : "none");
-	else if (!text_equal(name, "label") &&
-	         !text_equal(value, request_parameter(check->request, name) ?: ""))
-		check->status = error_set(check->err, -EINVAL,
-		                          "the parameter '%s' has two values: give one", name);
+	/* A form sends its empty fields as "name="; a bare name is a switch, and may be mistyped.
+	 */
+	if (value ? *value : *name && !request_describe(check->request, name))
+		check->status = check_value(check->request, name, value ?: "", check->err);
 	return check->status < 0 ? MHD_NO : MHD_YES;
 }
 
@@ -68,17 +155,14 @@ int request_check_parameters(const struct request *request, struct error *err)
 {
 	struct check check = {request, err, 0};
 
-	if (request->route->parameters)
+	if (request->route->parameters[0])
 		(void)MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND,
 		                                check_parameter, &check);
-	return check.status;
-}
-
-bool request_switch(const struct request *request, const char *name)
-{
-	const char *value = NULL;
-
-	return MHD_lookup_connection_value_n(request->connection, MHD_GET_ARGUMENT_KIND, name,
-	                                     strlen(name), &value, NULL) == MHD_YES &&
-	       !(value && (text_equal(value, "0") || text_equal(value, "false")));
+	if (check.status < 0)
+		return check.status;
+	PARAMETERS_FOREACH(parameter, request->route)
+		if (parameter->required && !request_parameter(request, parameter->name))
+			return error_set(err, -EINVAL, "the parameter '%s' is missing. %s",
+			                 parameter->name, parameter->description);
+	return 0;
 }

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "formats/import.h"
+#include "http/route.h"
 #include "http/server.h"
 #include "query/quality.h"
 #include "query/query.h"
@@ -16,6 +17,7 @@ struct server {
 	const struct access *access;
 	atomic_bool stopping;
 	int64_t started;
+	_Atomic int64_t query_timeout;
 
 	pthread_mutex_t writer_lock;
 	struct store *writer;
@@ -39,6 +41,7 @@ struct request {
 	const char *rest;    /* of the path, after a route's prefix */
 	struct store *store; /* lent while a route that reads runs */
 	struct query query;
+	char allowed[64]; /* the methods of the path, if the request had another */
 
 	struct importer *importer;
 	uint64_t received;
@@ -50,40 +53,23 @@ struct request {
 	struct buffer warnings; /* printable ASCII, for a header, where the body has no room */
 };
 
-enum route_access {
-	ROUTE_OPEN, /* to anyone */
-	ROUTE_PAGE, /* needs the right to read, but no store */
-	ROUTE_READ,
-	ROUTE_WRITE, /* a POST */
-};
-
-struct route {
-	const char *path; /* one that ends in "*" is a prefix */
-	enum route_access access;
-	const char *parameters; /* those that it takes, each followed by a space */
-	int (*answer)(struct request *request, struct error *err);
-	int (*receive)(struct request *request, const char *bytes, size_t size, struct error *err);
-};
-
-extern const struct route routes[]; /* ends with a zeroed one */
-
 /* NULL when absent or empty. */
 const char *request_parameter(const struct request *request, const char *name);
 const char *request_header(const struct request *request, const char *name);
+/* An INTEGER_WORD of the route, which has been checked; its fallback when absent. */
+int64_t request_integer(const struct request *request, const char *name);
 /* Leaves `*value` as it is when the parameter is absent. */
 int request_number(const struct request *request, const char *name, int64_t min, int64_t max,
                    int64_t *value, struct error *err);
 /* "append", "append=1" and "append=true" all switch it on. */
 bool request_switch(const struct request *request, const char *name);
-/* Refuses a parameter that the route does not take. */
+/* NULL if the route does not take it. */
+const struct parameter *request_describe(const struct request *request, const char *name);
+/* Refuses a parameter that the route does not take, that is malformed, or that is missing. */
 int request_check_parameters(const struct request *request, struct error *err);
 
 /* In reply.c. Sends the request's body, or the error if that is not NULL. */
 enum MHD_Result reply_send(struct request *request, const struct error *err);
-
-/* In routes_import.c. */
-int import_receive(struct request *request, const char *bytes, size_t size, struct error *err);
-int import_answer(struct request *request, struct error *err);
 
 /* In routes_status.c. */
 int status_answer(struct request *request, struct error *err);

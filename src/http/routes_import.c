@@ -13,7 +13,8 @@ static int refuse_body(struct error *err)
 	return error_set(err, code, "cannot import the body: %s", err->message);
 }
 
-int import_receive(struct request *request, const char *bytes, size_t size, struct error *err)
+static int import_receive(struct request *request, const char *bytes, size_t size,
+                          struct error *err)
 {
 	uint64_t announced = strtoull(request_header(request, "Content-Length") ?: "0", NULL, 10);
 
@@ -73,7 +74,7 @@ static void put_receipt(const struct batch *batch, const struct save *save,
 	json_close(out, '}');
 }
 
-int import_answer(struct request *request, struct error *err)
+static int import_answer(struct request *request, struct error *err)
 {
 	struct import_options options = {.type = request->query.type};
 	AUTO(buffer_release) struct buffer labels = {0};
@@ -100,3 +101,34 @@ int import_answer(struct request *request, struct error *err)
 		put_receipt(batch, &save, &warning, &request->body);
 	return status;
 }
+
+static const struct parameter import_words[] = {
+	TEXT_WORD("type", "The type that folded stacks get. The default is samples."),
+	REPEATED_WORD("label", "KEY=VALUE, to put on the data."),
+	TEXT_WORD("at", "When the profile began. By default it ends now."),
+	TEXT_WORD("duration", "How long it lasted, such as 30s."),
+	TEXT_WORD("save", "Keep it as the snapshot of this name."),
+	{0},
+};
+
+static const struct field receipt_fields[] = {
+	FIELD("type", "string", "The file's default type."),
+	FIELD("from", "time", "Where in time it was put."),
+	FIELD("to", "time", "Its end."),
+	FIELD("snapshot", "string?", "The name that it was saved under."),
+	FIELD("warnings", "[string]", "What was skipped."),
+	{0},
+};
+
+const struct route import_routes[] = {
+	{.path = "/api/v1/import",
+         .access = ROUTE_WRITE,
+         .name = "import",
+         .summary = "Store a file, all of it or nothing",
+         .body = "The file, of up to 256 MiB. Its format is recognised by its content.",
+         .parameters = {import_words, saving_words},
+         .fields = receipt_fields,
+         .answer = import_answer,
+         .receive = import_receive},
+	{0},
+};

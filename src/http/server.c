@@ -6,20 +6,6 @@
 #define CONNECTION_MEMORY (128 * KIB) /* bounds a request's URL and headers */
 #define THREAD_STACK (8 * MIB)        /* for the demangler */
 
-static const struct route *find_route(const char *path, const char **ret_rest)
-{
-	for (const struct route *route = routes; route->path; route++) {
-		size_t length = strcspn(route->path, "*");
-
-		if (strncmp(path, route->path, length) == 0 &&
-		    (route->path[length] || !path[length])) {
-			*ret_rest = path + length;
-			return route;
-		}
-	}
-	return NULL;
-}
-
 static int check_access(const struct request *request, struct error *err)
 {
 	const char *authorization = request_header(request, "Authorization") ?: "";
@@ -41,14 +27,11 @@ static int check_access(const struct request *request, struct error *err)
 /* All that can be judged before the body comes. */
 static int admit(struct request *request, const char *path, const char *method, struct error *err)
 {
-	const struct route *route = request->route = find_route(path, &request->rest);
-	bool reads = text_equal(method, "GET") || text_equal(method, "HEAD");
+	const struct route *route;
 
-	if (!route)
-		return error_set(err, -ENOENT, "a path starts with a slash");
-	if (route->access == ROUTE_WRITE ? !text_equal(method, "POST") : !reads)
-		return error_set(err, -ENOTSUP, "%.200s takes %s only", path,
-		                 route->access == ROUTE_WRITE ? "POST" : "GET");
+	if (route_find(path, method, &request->route, &request->rest, request->allowed, err) < 0)
+		return err->code;
+	route = request->route;
 	if (route->access != ROUTE_OPEN && check_access(request, err) < 0)
 		return err->code;
 	if (request_check_parameters(request, err) < 0)
@@ -78,20 +61,53 @@ static void return_reader(struct server *server, struct store *store)
 
 static const char *get_parameter(const char *name, const void *request)
 {
+	const struct parameter *parameter = request_describe(request, name);
+
+	if (parameter && parameter->kind == PARAMETER_SWITCH)
+		return request_switch(request, name) ? "1" : NULL;
 	return request_parameter(request, name);
+}
+
+static int read_timeout(const struct request *request, int64_t *ret, struct error *err)
+{
+	const char *text = request_parameter(request, "timeout");
+	int64_t wanted = INT64_MAX;
+
+	if (text && (duration_parse(text, &wanted, err) < 0 || wanted == 0))
+		return error_set(err, -EINVAL,
+		                 "timeout cannot be '%.100s': write a duration, such as 5s", text);
+	*ret = MIN(wanted, (int64_t)request->server->query_timeout);
+	return 0;
+}
+
+static int answer_within(struct request *request, int64_t timeout, struct error *err)
+{
+	int status;
+
+	request->query.deadline = monotonic_now() + timeout;
+	status = request->route->answer(request, err);
+	if (status != -ETIMEDOUT)
+		return status;
+	return error_set(err, status, "%s (the limit is %s, from %s)", err->message,
+	                 duration_text((double)timeout).text,
+	                 timeout < request->server->query_timeout ? "the query's own timeout"
+	                                                          : "serve --query-timeout");
 }
 
 static int answer(struct request *request, struct error *err)
 {
 	struct server *server = request->server;
+	int64_t timeout;
 	int status;
 
 	request->query = (struct query){.time.now = wall_now(), .cancelled = &server->stopping};
 	query_read_words(&request->query, get_parameter, request);
+	if (read_timeout(request, &timeout, err) < 0)
+		return err->code;
 	if (request->route->access != ROUTE_READ)
-		return request->route->answer(request, err);
+		return answer_within(request, timeout, err);
 	request->store = borrow_reader(server);
-	status = request->route->answer(request, err);
+	status = answer_within(request, timeout, err);
 	return_reader(server, TAKE_PTR(request->store));
 	return status;
 }
@@ -149,6 +165,7 @@ int server_new(const char *database, const struct access *access, struct server 
 		return error_nomem(err);
 	*server = (struct server){.access = access,
 	                          .started = wall_now(),
+	                          .query_timeout = DEFAULT_QUERY_TIMEOUT,
 	                          .writer_lock = PTHREAD_MUTEX_INITIALIZER,
 	                          .quality_lock = PTHREAD_MUTEX_INITIALIZER,
 	                          .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -188,6 +205,11 @@ void server_free(struct server *server)
 	store_close(server->writer);
 	quality_release(&server->quality);
 	free(server);
+}
+
+void server_set_query_timeout(struct server *server, int64_t timeout)
+{
+	server->query_timeout = timeout;
 }
 
 void server_set_collector(struct server *server, bool collecting,

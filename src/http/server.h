@@ -5,6 +5,8 @@
 #include "http/access.h"
 #include "store/store.h"
 
+#define DEFAULT_QUERY_TIMEOUT (30 * NS_PER_SECOND)
+
 struct server;
 
 /*
@@ -18,6 +20,9 @@ int server_start(struct server *server, int listener, struct error *err);
 /* Cancels the queries in flight and waits for them. */
 void server_free(struct server *server);
 DEFINE_CLEANUP(struct server *, server_free)
+
+/* After this long a query is stopped. It may be changed while the server runs. */
+void server_set_query_timeout(struct server *server, int64_t timeout);
 
 /* What /api/v1/status says of the collector. */
 void server_set_collector(struct server *server, bool collecting,

@@ -1,0 +1,137 @@
+/*
+ * A route is one entry in a group's table. The entry is all that there is of it: dispatch, the
+ * check of parameters and /api/v1/openapi.json are made from it, so they cannot disagree.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define ROUTE_MAX_TABLES 6
+
+struct request;
+
+enum parameter_kind {
+	PARAMETER_TEXT,
+	PARAMETER_INTEGER,
+	PARAMETER_SWITCH,
+	PARAMETER_REPEATED, /* text that may be given more than once */
+};
+
+/* A table of them ends with a zeroed one. A request may write "-" for any "_" in the name. */
+struct parameter {
+	const char *name;
+	enum parameter_kind kind;
+	bool required;
+	const char *description;
+	int64_t min, max, fallback; /* of an integer */
+};
+
+#define TEXT_WORD(name, description)                                                               \
+	{                                                                                          \
+		name, PARAMETER_TEXT, false, description, 0, 0, 0                                  \
+	}
+#define NEEDED_WORD(name, description)                                                             \
+	{                                                                                          \
+		name, PARAMETER_TEXT, true, description, 0, 0, 0                                   \
+	}
+#define REPEATED_WORD(name, description)                                                           \
+	{                                                                                          \
+		name, PARAMETER_REPEATED, false, description, 0, 0, 0                              \
+	}
+#define SWITCH_WORD(name, description)                                                             \
+	{                                                                                          \
+		name, PARAMETER_SWITCH, false, description, 0, 0, 0                                \
+	}
+#define INTEGER_WORD(name, min, max, fallback, description)                                        \
+	{                                                                                          \
+		name, PARAMETER_INTEGER, false, description, min, max, fallback                    \
+	}
+#define WORDS(...) ((const struct parameter[]){__VA_ARGS__, {0}})
+
+/*
+ * A member of a JSON answer. A table of them ends with a zeroed one. A name that ends in "?" may be
+ * absent. The type is string, time, integer, number, boolean, object, map (of strings), same (the
+ * object that holds it, again) or any; "T?" may be null, and "[T]" is a list.
+ */
+struct field {
+	const char *name, *type, *description;
+	const struct field *members; /* of an object */
+};
+
+#define FIELDS(...) ((const struct field[]){__VA_ARGS__, {0}})
+#define FIELD(name, type, description)                                                             \
+	{                                                                                          \
+		name, type, description, NULL                                                      \
+	}
+#define OBJECT(name, type, description, ...)                                                       \
+	{                                                                                          \
+		name, type, description, FIELDS(__VA_ARGS__)                                       \
+	}
+#define ALL_OF(table)                                                                              \
+	{                                                                                          \
+		NULL, NULL, NULL, table                                                            \
+	}
+
+enum route_access {
+	ROUTE_OPEN, /* to anyone */
+	ROUTE_PAGE, /* needs the right to read, but no store */
+	ROUTE_READ,
+	ROUTE_WRITE, /* a POST, unless `method` says otherwise */
+};
+
+/* A group of them ends with a zeroed one, and is listed in routes.c. */
+struct route {
+	const char *path; /* it may end in "{name}", which matches all the rest */
+	enum route_access access;
+	const char *method;
+	const char *name; /* one word, for generated clients */
+	const char *summary;
+	const char *rest; /* describes "{name}" */
+	const char *body; /* describes what `receive` takes */
+	/* With none, any are let through and ignored. */
+	const struct parameter *parameters[ROUTE_MAX_TABLES];
+	const struct field *fields; /* of a JSON answer */
+	const char *media_type;     /* of any other answer */
+	int (*answer)(struct request *request, struct error *err);
+	int (*receive)(struct request *request, const char *bytes, size_t size, struct error *err);
+};
+
+extern const struct route *const route_groups[]; /* ends with NULL */
+
+#define ROUTES_FOREACH(each)                                                                       \
+	for (const struct route *const *group_ = route_groups; *group_; group_++)                  \
+		for (const struct route *(each) = *group_; (each)->path; (each)++)
+
+#define PARAMETERS_FOREACH(each, route)                                                            \
+	for (size_t table_ = 0; table_ < ROUTE_MAX_TABLES && (route)->parameters[table_];          \
+	     table_++)                                                                             \
+		for (const struct parameter *(each) = (route)->parameters[table_]; (each)->name;   \
+		     (each)++)
+
+const char *route_method(const struct route *route);
+
+/* `allowed` gets the methods that the path takes, for an Allow header, if `method` is none of them.
+ */
+int route_find(const char *path, const char *method, const struct route **ret,
+               const char **ret_rest, char allowed[static 64], struct error *err);
+
+/* In vocabulary.c: what several groups share. */
+extern const struct parameter range_words[];  /* range, where, exact, timeout */
+extern const struct parameter stack_words[];  /* type, focus, ignore, names, no_kernel */
+extern const struct parameter top_words[];    /* top */
+extern const struct parameter graph_words[];  /* max_nodes */
+extern const struct parameter saving_words[]; /* append, replace */
+extern const struct field answer_fields[];    /* of answer_put_json() */
+extern const struct field graph_fields[];     /* of outline_put_json() */
+#define QUERY_WORDS range_words, stack_words
+
+/* Each is in routes_NAME.c. */
+extern const struct route diff_routes[], export_routes[], import_routes[], list_routes[],
+	profile_routes[], server_routes[], span_routes[], page_routes[];
+
+/* In openapi.c. */
+int openapi_answer(struct request *request, struct error *err);
