@@ -1,5 +1,6 @@
 #include "cli/collect_options.h"
 
+#include "base/text.h"
 #include "profile/gpu_batch.h"
 
 #define MAX_FREQUENCY 20000
@@ -8,6 +9,9 @@ const struct flag collect_flags[] = {
 	{"freq", "HZ", "samples a second on each CPU (default: 49 for serve, 999 for record)", 0},
 	{"window", "DURATION", "how often to store (default: 10s for serve, 1s for record)", 0},
 	{"types", "LIST", "of cpu, gpu, gpu-wait and gpu-bytes (default: all that apply)", 0},
+	{"schedule", "DELAY:DURATION:REPEAT",
+         "wait, collect, and so REPEAT times (0: for ever); may be repeated", 0},
+	{"no-kernel", NULL, "count time in the kernel to the user stack that entered it", 0},
 	{"unwind", "MODE", "auto (the default), copy or fp", 0},
 	{"jvm-maps", NULL, "ask running HotSpot JVMs for the names of their compiled code", 0},
 	{"debuginfod", NULL, "fetch debug files from the servers in $DEBUGINFOD_URLS", 0},
@@ -68,6 +72,12 @@ int arguments_collect(const struct arguments *args, enum batch_origin origin,
 	    read_types(arguments_get(args, "types"), options, err) < 0 ||
 	    arguments_labels(args, &options->labels, err) < 0)
 		return err->code;
+	options->schedule = (struct schedule){0};
+	ARRAY_FOREACH(flag, args->flags)
+		if (text_equal(flag->name, "schedule") &&
+		    schedule_add(&options->schedule, flag->value, err) < 0)
+			return err->code;
+	options->no_kernel = arguments_has(args, "no-kernel");
 	options->debuginfod = arguments_has(args, "debuginfod");
 	if (options->debuginfod && !strstr(getenv("DEBUGINFOD_URLS") ?: "", "://"))
 		return error_set(err, -EINVAL,

@@ -16,6 +16,7 @@
 enum message_kind {
 	MESSAGE_STATUS,
 	MESSAGE_BATCH,
+	MESSAGE_ANSWER,
 	MESSAGE_ERROR,
 	MESSAGE_FINISHED
 };
@@ -24,6 +25,14 @@ enum message_kind {
 struct message {
 	uint32_t kind, size;
 	struct collect_status status;
+};
+
+/* Followed by the labels and the cgroup's path, since the pointers in `options` mean nothing here.
+ */
+struct request {
+	enum collect_request kind;
+	uint32_t labels_size, cgroup_size;
+	struct collect_options options;
 };
 
 struct link {
@@ -53,6 +62,47 @@ static int send_batch(const struct batch *batch, void *context, struct error *er
 	return send_message(context, MESSAGE_BATCH, bytes.data, bytes.size, err);
 }
 
+/* Returns 1, or 0 if there will be no more. */
+static int serve_request(const struct link *link, struct error *err)
+{
+	struct error answer = {0};
+	struct request request;
+	AUTO_FREE char *bytes = NULL;
+	size_t size;
+
+	if (io_read_exactly(link->fd, &request, sizeof(request)) < 0)
+		return 0;
+	size = (size_t)request.labels_size + request.cgroup_size;
+	bytes = calloc(1, size + 1);
+	if (!bytes)
+		return error_nomem(err);
+	if (io_read_exactly(link->fd, bytes, size) < 0)
+		return 0;
+	request.options.labels = (struct buffer){.data = bytes, .size = request.labels_size};
+	request.options.cgroup = bytes + request.labels_size;
+	if (request.kind == COLLECT_SET)
+		(void)collector_check_options(link->collector, &request.options, &answer);
+	if (!answer.code &&
+	    collector_request(link->collector, request.kind, &request.options, err) < 0)
+		return err->code;
+	return send_message(link, MESSAGE_ANSWER, &answer, sizeof(answer), err) ?: 1;
+}
+
+static int serve_requests(const struct link *link, struct error *err)
+{
+	int result;
+
+	do {
+		result =
+			collector_run(link->collector, collector_next_change(link->collector), err);
+		if (result > 0)
+			result = serve_request(link, err);
+		else if (result == 0)
+			result = send_message(link, MESSAGE_STATUS, NULL, 0, err) ?: 1;
+	} while (result > 0);
+	return result;
+}
+
 static int collect(const struct collect_options *options, struct link *link, struct error *err)
 {
 	/* BPF and perf; other users' mappings and files; kernel addresses; perf's locked buffers.
@@ -72,8 +122,7 @@ static int collect(const struct collect_options *options, struct link *link, str
 	if (collector_start(options, send_batch, link, &link->collector, err) < 0 ||
 	    privileges_keep_only(needed, count, err) < 0 ||
 	    collector_watch(link->collector, link->fd, err) < 0 ||
-	    send_message(link, MESSAGE_STATUS, NULL, 0, err) < 0 ||
-	    collector_run(link->collector, INT64_MAX, err) < 0 ||
+	    send_message(link, MESSAGE_STATUS, NULL, 0, err) < 0 || serve_requests(link, err) < 0 ||
 	    collector_finish(link->collector, FINISH_PATIENCE_NS, err) < 0)
 		return err->code;
 	return send_message(link, MESSAGE_FINISHED, NULL, 0, err);
@@ -135,9 +184,34 @@ int collector_child_receive(struct collector_child *child, struct batch **ret, s
 		return err->code;
 	}
 	child->status = message.status;
+	if (message.kind == MESSAGE_ANSWER) {
+		child->answer = *(struct error *)bytes;
+		child->awaits_answer = false;
+	}
 	if (message.kind == MESSAGE_BATCH && batch_decode(bytes, message.size, ret, err) < 0)
 		return err->code;
 	return message.kind != MESSAGE_FINISHED;
+}
+
+int collector_child_ask(struct collector_child *child, enum collect_request request,
+                        const struct collect_options *options, struct error *err)
+{
+	struct request head = {.kind = request};
+	const struct collect_options *sent = &head.options;
+
+	if (child->awaits_answer)
+		return error_set(err, -EBUSY,
+		                 "the collector is busy with another request: try again");
+	if (request == COLLECT_SET)
+		head.options = *options;
+	head.labels_size = sent->labels.size;
+	head.cgroup_size = strlen(sent->cgroup ?: "");
+	if (io_write_all(child->fd, &head, sizeof(head)) < 0 ||
+	    io_write_all(child->fd, sent->labels.data, head.labels_size) < 0 ||
+	    io_write_all(child->fd, sent->cgroup, head.cgroup_size) < 0)
+		return error_set(err, -EPIPE, "the collector has ended: see the daemon's log");
+	child->awaits_answer = true;
+	return 0;
 }
 
 void collector_child_stop(struct collector_child *child)

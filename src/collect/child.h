@@ -31,7 +31,8 @@ int collector_child_receive(struct collector_child *child, struct batch **ret, s
 /*
  * Sends a request, and sets `awaits_answer`. Go on receiving until that is false: by then every
  * window that the request closed has been received, and `status` and `answer` tell the outcome.
- * A request that fails changes nothing, and to pause or resume twice does no harm. One at a time.
+ * A request that is refused changes nothing, and to pause or resume twice does no harm. One at a
+ * time.
  *
  * `options` is for COLLECT_SET alone, is copied, and is complete. A change of pid, cgroup, unwind,
  * debuginfod or jvm_maps is answered with -ENOTSUP: those take a restart. A schedule that differs

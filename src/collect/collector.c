@@ -1,241 +1,100 @@
 /*
- * The collector's loop. It sleeps until a window ends, a second passes or something is urgent: a
- * process event, a missing table, a filling ring. Records in the ring are in causal order, and
- * before each the process events up to its time are applied, so a sample always meets the mappings
- * that it was taken with.
+ * The collector's loop, and what starts and stops it. It sleeps until a window ends, a second
+ * passes or something is urgent: a process event, a missing table, a filling ring, a step of the
+ * clock.
  */
 #include "collect/collector.h"
 
 #include <bpf/libbpf.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
+#include <sys/timerfd.h>
 #include <sys/utsname.h>
 
 #include "base/io.h"
 #include "base/text.h"
-#include "collect/counters/counters.h"
-#include "collect/gpu/activity.h"
-#include "collect/gpu/sources.h"
-#include "collect/jit/late.h"
-#include "collect/probes.h"
+#include "collect/pipeline.h"
 #include "collect/requirements.h"
-#include "collect/tracer.h"
-#include "collect/windows.h"
 
-#define TICK_NS NS_PER_SECOND
 /* A build makes thousands of events a second. After a burst, they are read in rounds. */
 #define WAKE_INTERVAL_NS (4 * NS_PER_MS)
 #define WAKE_BURST 32
-/* Indexes that arrive in a flood of copies are what ends it, so they must not wait behind it. */
-#define RECORDS_PER_PASS 128
-#define PASS_OVER (-EAGAIN)
 #define MAX_RECORDING_BACKLOG_NS (5 * NS_PER_MINUTE)
-#define WATCHED 1
+#define REQUEST_PATIENCE_NS (5 * NS_PER_SECOND)
+#define NAMES_POLL_NS (10 * NS_PER_MS)
 
-struct collector {
-	const struct collect_options *options;
-	batch_sink *sink;
-	void *sink_context;
-	int poller;
-	struct ring_buffer *ring;
-	struct scope scope;
-	struct probes probes;
-	struct sideband sideband;
-	struct tables tables;
-	struct images images;
-	struct processes processes;
-	struct kernel_code kernel;
-	struct tracer tracer;
-	struct windows windows;
-	struct late_windows late;
-	struct gpu_sources gpu_sources;
-	struct gpu_activity gpu;
-	struct gpu_counters counters;
-	struct collect_status status;
-	size_t records_in_pass;
-	int64_t swept_at, wake_debt_until;
-	uint64_t drops_noted;
-	uint64_t gpu_skipped;
-	bool is_finishing;
+enum wakeup {
+	WAKEUP_OWN,
+	WAKEUP_WATCHED,
+	WAKEUP_CLOCK
 };
 
-static void handle_event(const struct process_event *event, void *context)
+static void attach_gpus(struct collector *c)
 {
-	struct collector *c = context;
-
-	if (event->kind == EVENT_KERNEL_CODE)
-		kallsyms_add_jitted(&c->kernel.kallsyms, event->file.start, event->file.end,
-		                    event->file.path);
-	processes_handle(&c->processes, event);
-	gpu_counters_handle(&c->counters, &c->processes, event);
-}
-
-static void note_losses(struct collector *c)
-{
-	uint64_t drops = probes_dropped(&c->probes, DROPPED_CPU_SAMPLES);
-
-	if (drops > c->drops_noted)
-		window_add_note(&c->windows.open, "cpu", labels_in(&c->processes.owners.common),
-		                "ring-full",
-		                "samples were lost because the collector fell behind: lower --freq",
-		                drops - c->drops_noted);
-	c->drops_noted = drops;
-}
-
-static int close_window(struct collector *c, int64_t time)
-{
-	note_losses(c);
-	c->gpu_skipped = MAX(c->gpu_skipped, gpu_sources_skipped(&c->gpu_sources));
-	gpu_activity_close_window(
-		&c->gpu, probes_dropped(&c->probes, DROPPED_GPU_SUBMISSIONS) + c->gpu_skipped,
-		c->is_finishing ? INT64_MAX : time - GPU_JOB_TIMEOUT_NS);
-	gpu_counters_flush(&c->counters, &c->processes, &c->windows.open, time);
-	tracer_forget_recent(&c->tracer);
-	return windows_close(&c->windows, time);
-}
-
-static int advance_windows(struct collector *c, int64_t time)
-{
-	while (time >= c->windows.open.ends) {
-		int64_t boundary = c->windows.open.ends;
-
-		if (close_window(c, boundary) < 0 || windows_open(&c->windows, boundary) < 0)
-			return -ENOMEM;
-	}
-	return 0;
-}
-
-static void handle_cpu_sample(struct collector *c, const struct stack_record *record)
-{
-	struct trace *trace = tracer_trace(&c->tracer, record);
-
-	if (!trace)
+	if (!c->options.gpu_types)
 		return;
-	window_add_cpu_sample(&c->windows.open, trace, (int64_t)record->header.time,
-	                      NS_PER_SECOND / c->options->frequency, (int64_t)record->period);
-	trace_drop(trace);
-	if (record->start_stack && record->header.time - record->started > NS_PER_SECOND) {
-		c->status.settled++;
-		c->status.settled_in_kernel +=
-			record->end != WALK_NO_TABLE && record->end != WALK_RING_FULL;
-	}
+	gpu_sources_attach(&c->gpu_sources, &c->probes, &c->kernel.kallsyms);
+	/* A driver's frames are sure to come, and a pause to name them later could lose jobs. */
+	if (c->gpu_sources.sources[SOURCE_FENCE].object && !c->options.without_cpu &&
+	    !c->options.no_kernel)
+		kallsyms_refresh(&c->kernel.kallsyms);
 }
 
-static int handle_record(void *context, void *data, size_t size)
+static int open_window(struct collector *c, int64_t time, struct error *err)
 {
-	const struct record_header *header = data;
-	struct collector *c = context;
+	if (windows_open(&c->windows, time) < 0)
+		return error_nomem(err);
+	return c->options.without_cpu ? 0 : probes_start_sampling(&c->probes, &c->options, err);
+}
 
-	if (python_arrivals_take(&c->tracer.python, header, size))
-		return 0;
-	if (header->type == RECORD_RESUME || header->type == RECORD_STACK_PAGE ||
-	    header->type == RECORD_LEAF) {
-		tracer_take_copy(&c->tracer, header);
-		return 0;
-	}
-	sideband_deliver(&c->sideband, (int64_t)header->time, handle_event, c);
-	if (advance_windows(c, (int64_t)header->time) < 0)
-		return -ENOMEM;
-	if (header->type == RECORD_CPU_SAMPLE)
-		handle_cpu_sample(c, data);
-	else if (header->type == RECORD_GPU_STACK)
-		gpu_activity_take_stack(&c->gpu, header, tracer_trace(&c->tracer, data));
+/* Reading comes before the timers stop too, so that the window has next to no unsampled time. */
+static int stop_timers(struct collector *c, struct error *err)
+{
+	if (pipeline_catch_up(c, err) < 0)
+		return err->code;
+	probes_stop_sampling(&c->probes);
+	return pipeline_catch_up(c, err);
+}
+
+static int start_collecting(struct collector *c, struct error *err)
+{
+	attach_gpus(c);
+	c->swept_at = 0;
+	return open_window(c, monotonic_now(), err);
+}
+
+static int stop_collecting(struct collector *c, struct error *err)
+{
+	gpu_sources_detach(&c->gpu_sources);
+	if (stop_timers(c, err) < 0 || pipeline_close_window(c, monotonic_now(), true, err) < 0)
+		return err->code;
+	gpu_counters_release(&c->counters);
+	return 0;
+}
+
+/* Sets the state that the schedule and any pause ask for, and when to look again. */
+static void decide_state(struct collector *c)
+{
+	int64_t until;
+	bool is_on =
+		schedule_is_on(&c->options.schedule, monotonic_now() - c->schedule_began, &until);
+
+	if (c->is_paused || __builtin_add_overflow(c->schedule_began, until, &c->next_change))
+		c->next_change = INT64_MAX;
+	if (c->is_paused)
+		c->status.state = COLLECT_PAUSED;
+	else if (is_on)
+		c->status.state = COLLECT_ACTIVE;
 	else
-		gpu_activity_take_event(&c->gpu, data, size);
-	return ++c->records_in_pass < RECORDS_PER_PASS ? 0 : PASS_OVER;
+		c->status.state = until == INT64_MAX ? COLLECT_DONE : COLLECT_WAITING;
 }
 
-static bool is_whole(const struct batch *batch, uint32_t stack)
+static int update_state(struct collector *c, struct error *err)
 {
-	struct tree_node node = tree_get(&batch->tree, stack);
-
-	while (node.parent && tree_get(&batch->tree, node.parent).parent)
-		node = tree_get(&batch->tree, node.parent);
-	return frame_table_get(&batch->frames, node.frame).kind != FRAME_INCOMPLETE;
-}
-
-static void count_samples(struct collect_status *status, const struct batch *batch)
-{
-	ARRAY_FOREACH(series, batch->series) {
-		if (series->key.type != batch->default_type)
-			continue;
-		ARRAY_FOREACH(sample, series->samples) {
-			status->samples += sample->count;
-			status->whole += is_whole(batch, sample->stack) ? sample->count : 0;
-		}
-	}
-}
-
-static int deliver(struct collector *c, const struct batch *batch, struct error *err)
-{
-	if (batch_failed(batch))
-		return error_nomem(err);
-	count_samples(&c->status, batch);
-	return c->sink(batch, c->sink_context, err) < 0 ? err->code : 0;
-}
-
-static int deliver_windows(struct collector *c, int64_t overdue, struct error *err)
-{
-	while (c->windows.closed.count) {
-		AUTO(batch_freep) struct batch *batch = NULL;
-
-		kallsyms_age(&c->kernel.kallsyms);
-		batch = windows_take(&c->windows, overdue);
-		if (!batch)
-			break;
-		late_windows_offer(&c->late, &c->processes.jits, &batch);
-		if (batch && deliver(c, batch, err) < 0)
-			return err->code;
-	}
-	return 0;
-}
-
-/* Returns 1 if more may be due. */
-static int deliver_late_window(struct collector *c, struct error *err)
-{
-	AUTO(batch_freep) struct batch *batch = NULL;
-	int more = late_windows_take(&c->late, &c->processes.jits, &batch, err);
-
-	return batch && deliver(c, batch, err) < 0 ? err->code : more;
-}
-
-static int deliver_late_windows(struct collector *c, struct error *err)
-{
-	int more;
-
-	while ((more = deliver_late_window(c, err)) > 0)
-		;
-	return more;
-}
-
-/* Returns 1 if the ring holds more. */
-static int drain(struct collector *c, struct error *err)
-{
-	int64_t now = monotonic_now();
-	int result;
-
-	if (images_receive(&c->images))
-		tracer_resume(&c->tracer);
-	jits_poll(&c->processes.jits);
-	c->records_in_pass = 0;
-	result = ring_buffer__consume(c->ring);
-	if (result == PASS_OVER)
-		return 1;
-	if (result < 0 || advance_windows(c, now) < 0)
-		return error_nomem(err);
-	sideband_deliver(&c->sideband, now, handle_event, c);
-	if (now - c->swept_at >= TICK_NS) {
-		c->swept_at = now;
-		processes_sweep(&c->processes, now);
-		images_sweep(&c->images, now);
-		if (c->options->gpu_types)
-			gpu_counters_tick(&c->counters, &c->processes, now);
-		gpu_sources_poll(&c->gpu_sources);
-		if (windows_clock_jumped(&c->windows) &&
-		    (close_window(c, now) < 0 || windows_open(&c->windows, now) < 0))
-			return error_nomem(err);
-	}
-	return 0;
+	decide_state(c);
+	if ((c->status.state == COLLECT_ACTIVE) == pipeline_is_open(c))
+		return 0;
+	return pipeline_is_open(c) ? stop_collecting(c, err) : start_collecting(c, err);
 }
 
 static void pace_wakeups(struct collector *c)
@@ -248,6 +107,14 @@ static void pace_wakeups(struct collector *c)
 		(void)usleep((c->wake_debt_until - now) / NS_PER_US);
 }
 
+/* It never expires, but setting the clock or waking from suspend cancels it. */
+static void set_clock_alarm(const struct collector *c)
+{
+	(void)timerfd_settime(c->clock_alarm, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
+	                      &(struct itimerspec){.it_value.tv_sec = INT64_MAX / NS_PER_SECOND},
+	                      NULL);
+}
+
 /* Returns whether a watched descriptor is readable. */
 static bool wait_until(struct collector *c, int64_t time)
 {
@@ -255,32 +122,68 @@ static bool wait_until(struct collector *c, int64_t time)
 	int64_t left = MIN(time, c->processes.jits.next_poll) - monotonic_now();
 	int count = epoll_wait(c->poller, events, COUNT_OF(events),
 	                       left > 0 ? (int)(left / NS_PER_MS) + 1 : 0);
+	bool is_watched = false;
 
-	for (int i = 0; i < count; i++)
-		if (events[i].data.u32 == WATCHED)
-			return true;
-	return false;
+	for (int i = 0; i < count; i++) {
+		if (events[i].data.u32 == WAKEUP_CLOCK)
+			set_clock_alarm(c);
+		is_watched |= events[i].data.u32 == WAKEUP_WATCHED;
+	}
+	return is_watched;
+}
+
+static int64_t next_duty(const struct collector *c, int64_t now)
+{
+	return MIN(MIN(now + TICK_NS, c->next_change),
+	           pipeline_is_open(c) ? c->windows.open.ends : INT64_MAX);
 }
 
 int collector_run(struct collector *c, int64_t deadline, struct error *err)
 {
 	int64_t patience =
-		c->options->origin == ORIGIN_DAEMON ? c->options->window : MAX_RECORDING_BACKLOG_NS;
+		c->options.origin == ORIGIN_DAEMON ? c->options.window : MAX_RECORDING_BACKLOG_NS;
 
 	for (;;) {
-		int more = drain(c, err);
+		int more = pipeline_drain(c, err);
 		int64_t now = monotonic_now();
 
-		if (more < 0 || deliver_windows(c, now - patience, err) < 0 ||
-		    (!more && (more = deliver_late_window(c, err)) < 0))
+		if (more < 0 || (now >= c->next_change && update_state(c, err) < 0) ||
+		    pipeline_deliver(c, now - patience, err) < 0 ||
+		    (!more && (more = pipeline_deliver_late(c, err)) < 0))
 			return err->code;
 		if (now >= deadline)
 			return 0;
 		if (!more)
 			pace_wakeups(c);
-		if (wait_until(c, more ? now
-		                       : MIN(MIN(deadline, c->windows.open.ends), now + TICK_NS)))
+		if (wait_until(c, more ? now : MIN(deadline, next_duty(c, now))))
 			return 1;
+	}
+}
+
+int64_t collector_next_change(const struct collector *c)
+{
+	return c->next_change;
+}
+
+/* Hands over the windows that are closed by now, and goes on collecting while they wait for names.
+ */
+static int deliver_closed(struct collector *c, int64_t deadline, struct error *err)
+{
+	int64_t closed_by = monotonic_now();
+
+	for (;;) {
+		int64_t now = monotonic_now();
+		int more;
+
+		if (pipeline_deliver(c, now < deadline ? INT64_MIN : closed_by + 1, err) < 0)
+			return err->code;
+		if (!c->windows.closed.count || c->windows.closed.items[0].ends > closed_by)
+			return 0;
+		more = pipeline_drain(c, err);
+		if (more < 0 || (now >= c->next_change && update_state(c, err) < 0))
+			return err->code;
+		if (!more)
+			images_wait(&c->images, MIN(deadline, now + NAMES_POLL_NS));
 	}
 }
 
@@ -289,26 +192,137 @@ int collector_finish(struct collector *c, int64_t patience, struct error *err)
 	int64_t deadline = monotonic_now() + patience;
 	int more;
 
-	probes_stop_sampling(&c->probes);
-	c->gpu_skipped = gpu_sources_skipped(&c->gpu_sources);
-	gpu_sources_stop(&c->gpu_sources);
-	while ((more = drain(c, err)) > 0)
-		;
-	c->is_finishing = true;
-	if (more < 0 || close_window(c, monotonic_now()) < 0)
-		return error_nomem(err);
+	c->next_change = INT64_MAX;
+	if (pipeline_is_open(c) && stop_collecting(c, err) < 0)
+		return err->code;
 	jits_finish(&c->processes.jits, deadline);
-	while (deliver_windows(c, monotonic_now() < deadline ? INT64_MIN : INT64_MAX, err) == 0) {
-		if (!c->windows.closed.count)
-			return deliver_late_windows(c, err);
-		images_wait(&c->images, deadline);
-		if (images_receive(&c->images))
-			tracer_resume(&c->tracer);
-	}
-	return err->code;
+	if (deliver_closed(c, deadline, err) < 0)
+		return err->code;
+	while ((more = pipeline_deliver_late(c, err)) > 0)
+		;
+	return more;
 }
 
-static int watch(struct collector *c, int fd, uint32_t events, uint32_t tag, struct error *err)
+int collector_next_job(struct collector *c, pid_t pid, struct error *err)
+{
+	/* The event of its fork would undo what is set here. */
+	if (pipeline_catch_up(c, err) < 0 || run_id_generate(c->windows.run, err) < 0)
+		return err->code;
+	scope_move(&c->scope, pid);
+	processes_read_existing(&c->processes);
+	c->processes.jits.is_finishing = false;
+	return collector_restart_schedule(c, err);
+}
+
+int collector_restart_schedule(struct collector *c, struct error *err)
+{
+	c->schedule_began = monotonic_now();
+	return update_state(c, err);
+}
+
+const uint8_t *collector_run_id(const struct collector *c)
+{
+	return c->windows.run;
+}
+
+static int take_options(struct collector *c, const struct collect_options *options,
+                        struct error *err)
+{
+	struct buffer *labels = &c->processes.owners.common;
+	struct utsname system = {0};
+
+	c->options = *options;
+	c->options.labels = (struct buffer){0};
+	(void)uname(&system);
+	buffer_release(labels);
+	labels_set(labels, "host", system.nodename);
+	labels_set_all(labels, labels_in(&options->labels));
+	c->windows.host = labels_get(labels_in(labels), "host");
+	c->gpu.host = labels_in(labels);
+	c->gpu.out.types = options->gpu_types;
+	processes_forget_owners(&c->processes);
+	gpu_counters_forget_users(&c->counters);
+	return labels->failed ? error_nomem(err) : 0;
+}
+
+int collector_check_options(const struct collector *c, const struct collect_options *options,
+                            struct error *err)
+{
+	const struct collect_options *old = &c->options;
+	const char *fixed = NULL;
+
+	if (options->pid != old->pid)
+		fixed = "pid";
+	else if (!text_equal(options->cgroup ?: "", old->cgroup ?: ""))
+		fixed = "cgroup";
+	else if (options->unwind != old->unwind)
+		fixed = "unwind";
+	else if (options->debuginfod != old->debuginfod)
+		fixed = "debuginfod";
+	else if (options->jvm_maps != old->jvm_maps)
+		fixed = "jvm-maps";
+	if (fixed)
+		return error_set(err, -ENOTSUP,
+		                 "%s cannot change while it runs: restart flamewell serve", fixed);
+	return options->frequency == old->frequency ? 0
+	                                            : require_sample_rate(options->frequency, err);
+}
+
+/* GPU sources that are still wanted stay attached, so that no job in flight is lost. */
+static int change_options(struct collector *c, const struct collect_options *options,
+                          struct error *err)
+{
+	bool was_open = pipeline_is_open(c);
+	const char *cgroup = c->options.cgroup;
+	int64_t cut;
+
+	if (!options->gpu_types)
+		gpu_sources_detach(&c->gpu_sources);
+	if (stop_timers(c, err) < 0)
+		return err->code;
+	cut = monotonic_now();
+	if (was_open && pipeline_close_window(c, cut, !options->gpu_types, err) < 0)
+		return err->code;
+	if (memcmp(&options->schedule, &c->options.schedule, sizeof(options->schedule)) != 0)
+		c->schedule_began = cut;
+	if (take_options(c, options, err) < 0)
+		return err->code;
+	c->options.cgroup = cgroup;
+	if (was_open && open_window(c, cut, err) < 0)
+		return err->code;
+	if (!options->gpu_types)
+		gpu_counters_release(&c->counters);
+	else if (was_open)
+		attach_gpus(c);
+	return 0;
+}
+
+static int flush(struct collector *c, struct error *err)
+{
+	int64_t cut;
+
+	if (!pipeline_is_open(c))
+		return 0;
+	if (pipeline_catch_up(c, err) < 0)
+		return err->code;
+	cut = monotonic_now();
+	if (pipeline_close_window(c, cut, false, err) < 0)
+		return err->code;
+	return windows_open(&c->windows, cut) < 0 ? error_nomem(err) : 0;
+}
+
+int collector_request(struct collector *c, enum collect_request request,
+                      const struct collect_options *options, struct error *err)
+{
+	if (request == COLLECT_PAUSE || request == COLLECT_RESUME)
+		c->is_paused = request == COLLECT_PAUSE;
+	else if ((request == COLLECT_SET ? change_options(c, options, err) : flush(c, err)) < 0)
+		return err->code;
+	return update_state(c, err)
+	               ?: deliver_closed(c, monotonic_now() + REQUEST_PATIENCE_NS, err);
+}
+
+static int watch(struct collector *c, int fd, uint32_t events, enum wakeup tag, struct error *err)
 {
 	struct epoll_event event = {.events = events, .data.u32 = tag};
 
@@ -319,20 +333,7 @@ static int watch(struct collector *c, int fd, uint32_t events, uint32_t tag, str
 
 int collector_watch(struct collector *c, int fd, struct error *err)
 {
-	return watch(c, fd, EPOLLIN, WATCHED, err);
-}
-
-static int label_run(struct collector *c, struct error *err)
-{
-	struct buffer *labels = &c->processes.owners.common;
-	struct utsname system = {0};
-
-	(void)uname(&system);
-	labels_set(labels, "host", system.nodename);
-	labels_set_all(labels, labels_in(&c->options->labels));
-	c->windows.options = c->options;
-	c->windows.host = labels_get(labels_in(labels), "host");
-	return labels->failed ? error_nomem(err) : run_id_generate(c->windows.run, err);
+	return watch(c, fd, EPOLLIN, WAKEUP_WATCHED, err);
 }
 
 /* Each CPU takes two, and a build holds hundreds of files for a moment. */
@@ -349,37 +350,40 @@ static void allow_many_descriptors(void)
 /* Events are listened to before /proc is read, so that nothing falls between the two. */
 static int start(struct collector *c, struct error *err)
 {
-	const struct collect_options *options = c->options;
+	const struct collect_options *options = &c->options;
 
 	if (require_own_proc(err) < 0 || scope_open(&c->scope, options, err) < 0 ||
 	    require_privileges(err) < 0 || require_btf(err) < 0 ||
-	    require_sample_rate(options->frequency, err) < 0 || label_run(c, err) < 0)
+	    require_sample_rate(options->frequency, err) < 0 ||
+	    run_id_generate(c->windows.run, err) < 0)
 		return err->code;
 	allow_many_descriptors();
 	c->poller = epoll_create1(EPOLL_CLOEXEC);
+	c->clock_alarm = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+	set_clock_alarm(c);
 	if (images_start(&c->images, &c->tables, c->poller, err) < 0 ||
 	    debug_jobs_start(&c->images.debug, options, c->poller, err) < 0 ||
 	    probes_load(&c->probes, options, &c->scope, &c->tables, err) < 0 ||
-	    watch(c, c->probes.ring_fd, EPOLLIN | EPOLLET, 0, err) < 0)
+	    watch(c, c->probes.ring_fd, EPOLLIN | EPOLLET, WAKEUP_OWN, err) < 0 ||
+	    watch(c, c->clock_alarm, EPOLLIN | EPOLLET, WAKEUP_CLOCK, err) < 0)
 		return err->code;
-	c->ring = ring_buffer__new(c->probes.ring_fd, handle_record, c, NULL);
+	c->ring = ring_buffer__new(c->probes.ring_fd, pipeline_take_record, c, NULL);
 	if (!c->ring)
 		return error_set(err, system_error(), "cannot map the sample buffer: %m");
 	kernel_code_init(&c->kernel);
 	gpu_activity_init(&c->gpu, &c->windows.open, labels_in(&c->processes.owners.common),
 	                  options->gpu_types);
-	if (options->gpu_types)
-		gpu_sources_start(&c->gpu_sources, &c->probes, &c->kernel.kallsyms);
-	/* A driver's frames are sure to come, and a pause to name them later could lose jobs. */
-	if (c->gpu_sources.sources[SOURCE_FENCE].object && !options->without_cpu)
-		kallsyms_refresh(&c->kernel.kallsyms);
-	if (sideband_open(&c->sideband, c->poller, err) < 0)
+	if (sideband_open(&c->sideband, c->poller, err) < 0 ||
+	    probes_open_timers(&c->probes, options->frequency, err) < 0)
 		return err->code;
 	processes_read_existing(&c->processes);
-	if (windows_open(&c->windows, monotonic_now()) < 0)
-		return error_nomem(err);
-	return options->without_cpu ? 0
-	                            : probes_start_sampling(&c->probes, options->frequency, err);
+	/* Loading takes long, and must not eat into the schedule's first period. */
+	attach_gpus(c);
+	if (collector_restart_schedule(c, err) < 0)
+		return err->code;
+	if (!pipeline_is_open(c))
+		gpu_sources_detach(&c->gpu_sources);
+	return 0;
 }
 
 int collector_start(const struct collect_options *options, batch_sink *sink, void *context,
@@ -389,14 +393,13 @@ int collector_start(const struct collect_options *options, batch_sink *sink, voi
 
 	if (!c)
 		return error_nomem(err);
-	c->options = options;
 	c->sink = sink;
 	c->sink_context = context;
-	c->poller = -1;
+	c->poller = c->clock_alarm = -1;
 	c->processes = (struct processes){.images = &c->images, .scope = &c->scope};
-	c->processes.jits.options = options;
+	c->processes.jits.options = c->windows.options = &c->options;
 	c->tracer = (struct tracer){.processes = &c->processes, .kernel = &c->kernel};
-	if (start(c, err) < 0)
+	if (take_options(c, options, err) < 0 || start(c, err) < 0)
 		return err->code;
 	*ret = TAKE_PTR(c);
 	return 0;
@@ -408,7 +411,7 @@ void collector_free(struct collector *c)
 		return;
 	/* Closing the maps frees all that is in them. */
 	c->tables.enabled = false;
-	gpu_sources_stop(&c->gpu_sources);
+	gpu_sources_release(&c->gpu_sources);
 	gpu_activity_release(&c->gpu);
 	gpu_counters_release(&c->counters);
 	windows_release(&c->windows);
@@ -422,6 +425,7 @@ void collector_free(struct collector *c)
 	ring_buffer__free(c->ring);
 	probes_close(&c->probes);
 	scope_close(&c->scope);
+	closep(&c->clock_alarm);
 	closep(&c->poller);
 	free(c);
 }
@@ -431,9 +435,9 @@ static const char *unwinding_text(const struct collector *c)
 	if (c->probes.walker_refused)
 		return "from stack copies, because this kernel refused the in-kernel walker; Linux "
 		       "6.1 or later takes it";
-	if (c->options->unwind == UNWIND_FP)
+	if (c->options.unwind == UNWIND_FP)
 		return "by frame pointers";
-	return c->options->unwind == UNWIND_COPY ? "from stack copies" : "in the kernel";
+	return c->options.unwind == UNWIND_COPY ? "from stack copies" : "in the kernel";
 }
 
 const struct collect_status *collector_status(struct collector *c)
@@ -450,13 +454,22 @@ const struct collect_status *collector_status(struct collector *c)
 	status->memory_bytes = resident_pages * getpagesize();
 	status->bpf_bytes = probes_fixed_bytes(&c->probes) +
 	                    (c->tables.table_pages + c->tables.space_pages) * 4 * KIB;
-	*cpu = (struct source_status){.name = "cpu", .active = !c->options->without_cpu};
+	*cpu = (struct source_status){.name = "cpu", .active = !c->options.without_cpu};
 	(void)snprintf(cpu->detail, sizeof(cpu->detail),
-	               "%u samples a second on each CPU, unwound %s", c->options->frequency,
-	               unwinding_text(c));
+	               "%u samples a second on each CPU, unwound %s%s", c->options.frequency,
+	               unwinding_text(c), c->options.no_kernel ? "; no kernel frames" : "");
 	gpu_sources_describe(&c->gpu_sources, &status->sources[1]);
 	status->source_count = 2;
-	if (c->options->gpu_types)
+	if (c->options.gpu_types)
 		gpu_counters_status(&c->counters, &status->sources[status->source_count++]);
+	else
+		status->sources[1] = (struct source_status){"gpu", false, "left out by --types"};
+	status->next_change =
+		c->next_change == INT64_MAX ? 0 : wall_now() + (c->next_change - monotonic_now());
+	for (uint32_t i = 0; i < status->source_count && status->state != COLLECT_ACTIVE; i++) {
+		status->sources[i].active = false;
+		text_copy(status->sources[i].detail, sizeof(cpu->detail),
+		          c->is_paused ? "paused" : "off by --schedule");
+	}
 	return status;
 }

@@ -126,8 +126,9 @@ int mapped_file_open(const struct mapped_file *file, struct stat *ret_status)
 
 	if (fd < 0)
 		return fd;
-	/* The change time rules out a file that is merely dated in the future. */
+	/* A file may merely be dated in the future, or be from before the clock was set back. */
 	if (file->mapped_at && timespec_ns(ret_status->st_mtim) > file->mapped_at &&
+	    timespec_ns(ret_status->st_mtim) <= wall_now() &&
 	    timespec_ns(ret_status->st_ctim) >= timespec_ns(ret_status->st_mtim))
 		return -ESTALE;
 	return TAKE_FD(fd);

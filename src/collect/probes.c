@@ -125,14 +125,13 @@ static int attach_timer(int fd, void *context, struct error *err)
 		return error_nomem(err);
 	}
 	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(probes->skeleton->progs.sample_cpu)) <
-	            0 ||
-	    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
-		return error_set(err, system_error(), "cannot start a sampling timer: %m");
+	    0)
+		return error_set(err, system_error(), "cannot set up a sampling timer: %m");
 	return 0;
 }
 
 /* One timer for each CPU, not each task: a task's own would start afresh and miss short lives. */
-int probes_start_sampling(struct probes *probes, unsigned frequency, struct error *err)
+int probes_open_timers(struct probes *probes, unsigned frequency, struct error *err)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -142,19 +141,35 @@ int probes_start_sampling(struct probes *probes, unsigned frequency, struct erro
 		.exclude_idle = 1,
 	};
 
+	probes->first_period = probes->period = attr.sample_period;
 	return perf_events_open(&attr, attach_timer, probes, err);
+}
+
+int probes_start_sampling(struct probes *probes, const struct collect_options *options,
+                          struct error *err)
+{
+	uint64_t period = NS_PER_SECOND / options->frequency;
+	bool is_new = TAKE(probes->period, period) != period;
+
+	probes->skeleton->bss->no_kernel = options->no_kernel;
+	ARRAY_FOREACH(fd, probes->timers)
+		if ((is_new && ioctl(*fd, PERF_EVENT_IOC_PERIOD, &period) < 0) ||
+		    ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
+			return error_set(err, system_error(), "cannot start a sampling timer: %m");
+	return 0;
 }
 
 void probes_stop_sampling(struct probes *probes)
 {
 	ARRAY_FOREACH(fd, probes->timers)
-		(void)close(*fd);
-	ARRAY_FREE(probes->timers);
+		(void)ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void probes_close(struct probes *probes)
 {
-	probes_stop_sampling(probes);
+	ARRAY_FOREACH(fd, probes->timers)
+		(void)close(*fd);
+	ARRAY_FREE(probes->timers);
 	if (probes->drops)
 		(void)munmap((void *)probes->drops, getpagesize());
 	cpu_bpf__destroy(probes->skeleton);

@@ -10,6 +10,7 @@ struct probes {
 	struct cpu_bpf *skeleton;
 	struct capture_config config;
 	ARRAY(int) timers;
+	uint64_t first_period, period;
 	const uint64_t *drops;
 	int ring_fd;
 	bool walker_refused; /* so stacks are copied although that was not asked for */
@@ -18,9 +19,22 @@ struct probes {
 /* Loads the programs and follows forks. Nothing is sampled yet. */
 int probes_load(struct probes *probes, const struct collect_options *options, struct scope *scope,
                 struct tables *tables, struct error *err);
-int probes_start_sampling(struct probes *probes, unsigned frequency, struct error *err);
-void probes_stop_sampling(struct probes *probes);
 void probes_close(struct probes *probes);
+
+/*
+ * The timers are opened once, and then only switched. Some distributions' kernels open none without
+ * CAP_SYS_ADMIN, and a timer that goes on where it stopped samples short stretches fairly.
+ */
+int probes_open_timers(struct probes *probes, unsigned frequency, struct error *err);
+int probes_start_sampling(struct probes *probes, const struct collect_options *options,
+                          struct error *err);
+void probes_stop_sampling(struct probes *probes);
+
+/* The time that a sample stands for. Older kernels report a timer's first period for ever. */
+static inline int64_t probes_elapsed(const struct probes *probes, uint64_t reported)
+{
+	return (int64_t)(reported == probes->first_period ? probes->period : reported);
+}
 
 /* Makes another source's object, opened but not loaded, use the same maps and settings. */
 int probes_share(const struct probes *probes, struct bpf_object *object, struct error *err);

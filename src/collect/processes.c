@@ -328,6 +328,12 @@ void processes_publish_waiting(struct processes *processes)
 	}
 }
 
+void processes_forget_owners(struct processes *processes)
+{
+	MAP_FOREACH(entry, &processes->by_pid)
+		owner_drop(TAKE_PTR(((struct process *)entry->pointer)->owner));
+}
+
 struct sweep {
 	struct processes *processes;
 	int64_t now;

@@ -53,5 +53,7 @@ void processes_need_image(struct processes *processes, pid_t tid, const struct m
 void processes_publish(struct processes *processes, struct process *process);
 void processes_publish_waiting(struct processes *processes);
 
+/* Call it when the common labels have changed. */
+void processes_forget_owners(struct processes *processes);
 void processes_sweep(struct processes *processes, int64_t now);
 void processes_release(struct processes *processes);

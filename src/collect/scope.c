@@ -122,6 +122,15 @@ int scope_arm(struct scope *scope, int pids_map, int cgroup_map, struct error *e
 	return 0;
 }
 
+void scope_move(struct scope *scope, pid_t pid)
+{
+	for (size_t i = 0; i < MAX_PIDS / 64; i++)
+		if (__atomic_load_n(&scope->pids[i], __ATOMIC_RELAXED))
+			__atomic_store_n(&scope->pids[i], 0, __ATOMIC_RELAXED);
+	scope->pid = pid;
+	mark(scope, pid);
+}
+
 bool scope_contains(const struct scope *scope, pid_t pid)
 {
 	AUTO(buffer_release) struct buffer path = {0};

@@ -21,6 +21,9 @@ void scope_close(struct scope *scope);
 /* Hands the scope to the loaded programs, and marks the descendants that `pid` already has. */
 int scope_arm(struct scope *scope, int pids_map, int cgroup_map, struct error *err);
 
+/* From one new process, and all that it left running, to another. */
+void scope_move(struct scope *scope, pid_t pid);
+
 bool scope_contains(const struct scope *scope, pid_t pid);
 
 /* Calls `visit` for each numbered entry of a folder such as /proc, until it returns true. */

@@ -31,6 +31,17 @@ static const char *first_type(const struct collect_options *options)
 	return options->gpu_types & GPU_TYPE_WAIT ? "gpu-wait" : "gpu-bytes";
 }
 
+/* The offset is kept unless it jumps, so that each window starts exactly where the last ended. */
+static void follow_clock(struct windows *windows, int64_t time)
+{
+	if (!windows_clock_jumped(windows))
+		return;
+	if (windows->era.to)
+		windows->past_eras[windows->era_count++ % WINDOWS_MAX_ERAS] = windows->era;
+	windows->clock_offset = read_clock_offset();
+	windows->era = (struct era){.from = time + windows->clock_offset};
+}
+
 int windows_open(struct windows *windows, int64_t time)
 {
 	int64_t length = windows->options->window;
@@ -38,9 +49,7 @@ int windows_open(struct windows *windows, int64_t time)
 
 	if (!batch)
 		return -ENOMEM;
-	/* Otherwise it is kept, so that each window starts exactly where the last one ended. */
-	if (windows_clock_jumped(windows))
-		windows->clock_offset = read_clock_offset();
+	follow_clock(windows, time);
 	memcpy(batch->run, windows->run, RUN_ID_SIZE);
 	batch->sequence = ++windows->sequence;
 	batch->origin = windows->options->origin;
@@ -56,12 +65,24 @@ int windows_open(struct windows *windows, int64_t time)
 	return 0;
 }
 
+bool windows_repeats_time(const struct windows *windows, int64_t time)
+{
+	const struct window *window = &windows->open;
+
+	for (size_t i = 0; i < MIN(windows->era_count, WINDOWS_MAX_ERAS); i++)
+		if (window->batch->start < windows->past_eras[i].to &&
+		    time + window->clock_offset > windows->past_eras[i].from)
+			return true;
+	return false;
+}
+
 int windows_close(struct windows *windows, int64_t time)
 {
 	struct window *window = &windows->open;
 
 	window->ends = time;
 	window->batch->end = MAX(time + window->clock_offset, window->batch->start + 1);
+	windows->era.to = window->batch->end;
 	if (ARRAY_PUSH(windows->closed, *window) < 0)
 		return -ENOMEM;
 	*window = (struct window){0};

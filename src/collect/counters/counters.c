@@ -94,9 +94,16 @@ void gpu_counters_status(const struct gpu_counters *counters, struct source_stat
 	text_copy(ret->name, sizeof(ret->name), "gpu-counters");
 }
 
+void gpu_counters_forget_users(struct gpu_counters *counters)
+{
+	bypass_release(&counters->users);
+	counters->knows_old_processes = false;
+}
+
 void gpu_counters_release(struct gpu_counters *counters)
 {
 	if (counters->worker)
 		worker_stop(TAKE_PTR(counters->worker));
-	bypass_release(&counters->users);
+	gpu_counters_forget_users(counters);
+	counters->next_find = 0;
 }

@@ -25,4 +25,7 @@ void gpu_counters_flush(struct gpu_counters *counters, const struct processes *p
                         struct window *window, int64_t time);
 
 void gpu_counters_status(const struct gpu_counters *counters, struct source_status *ret);
+/* They are found again, with the labels that they have then. */
+void gpu_counters_forget_users(struct gpu_counters *counters);
+/* Lets go of the drivers. The next tick starts afresh. */
 void gpu_counters_release(struct gpu_counters *counters);

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <malloc.h>
+#include <sys/stat.h>
 
 #include "base/io.h"
 #include "base/log.h"
@@ -61,6 +62,16 @@ static bool is_present(const struct gpu_sources *gpu, enum gpu_source_id id)
 	        text_starts_with(state.data, "live"));
 }
 
+/* It differs each time that the module is loaded, and is 0 while it is not. */
+static ino_t module_instance(enum gpu_source_id id)
+{
+	struct stat status;
+	char path[64];
+
+	(void)snprintf(path, sizeof(path), "/sys/module/%s", kinds[id].module);
+	return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
 static int load(struct gpu_sources *gpu, enum gpu_source_id id, struct error *err)
 {
 	struct gpu_source *source = &gpu->sources[id];
@@ -114,11 +125,32 @@ static int attach(struct gpu_sources *gpu, enum gpu_source_id id, struct error *
 	return 0;
 }
 
-static void unload(struct gpu_sources *gpu, enum gpu_source_id id)
+static void detach(struct gpu_sources *gpu, enum gpu_source_id id)
 {
 	for (size_t i = COUNT_OF(hooks); i-- > 0;)
 		if (hooks[i].source == id && gpu->links[i])
 			(void)close(TAKE(gpu->links[i], 0));
+}
+
+static uint64_t skipped_by(const struct gpu_sources *gpu, enum gpu_source_id id)
+{
+	uint64_t skipped = 0;
+
+	for (size_t i = 0; i < COUNT_OF(hooks) && gpu->sources[id].object; i++) {
+		struct bpf_prog_info info = {0};
+		uint32_t size = sizeof(info);
+
+		if (hooks[i].source == id && hooks[i].submits &&
+		    bpf_obj_get_info_by_fd(program_of(gpu, &hooks[i]), &info, &size) == 0)
+			skipped += info.recursion_misses;
+	}
+	return skipped;
+}
+
+static void unload(struct gpu_sources *gpu, enum gpu_source_id id)
+{
+	detach(gpu, id);
+	gpu->skipped_by_unloaded += skipped_by(gpu, id);
 	bpf_object__close(TAKE_PTR(gpu->sources[id].object));
 }
 
@@ -139,10 +171,11 @@ static void bring_up(struct gpu_sources *gpu, enum gpu_source_id id)
 
 void gpu_sources_poll(struct gpu_sources *gpu)
 {
-	for (enum gpu_source_id id = SOURCE_FENCE + 1;
-	     id < GPU_SOURCE_COUNT && gpu->probes && !gpu->is_stopped; id++) {
+	for (enum gpu_source_id id = SOURCE_FENCE + 1; id < GPU_SOURCE_COUNT && gpu->is_attached;
+	     id++) {
 		if (gpu->sources[id].was_tried || !is_present(gpu, id))
 			continue;
+		gpu->sources[id].instance = module_instance(id);
 		/* Each time, since some of its tracepoints come with a driver. */
 		bring_up(gpu, SOURCE_FENCE);
 		bring_up(gpu, id);
@@ -150,27 +183,58 @@ void gpu_sources_poll(struct gpu_sources *gpu)
 	}
 }
 
-void gpu_sources_start(struct gpu_sources *gpu, const struct probes *probes,
-                       const struct kallsyms *kallsyms)
+/* The end of such a wait was missed, or would count the time in between. */
+static void forget_waits(const struct gpu_source *fence)
 {
-	gpu->probes = probes;
-	for (enum gpu_source_id id = SOURCE_FENCE + 1; id < GPU_SOURCE_COUNT; id++)
-		gpu->sources[id].is_built_in = kallsyms_has(kallsyms, kinds[id].built_in_sign);
+	int map =
+		fence->object ? bpf_object__find_map_fd_by_name(fence->object, "wait_starts") : -1;
+	uint64_t thread;
+
+	while (map >= 0 && bpf_map_get_next_key(map, NULL, &thread) == 0 &&
+	       bpf_map_delete_elem(map, &thread) == 0)
+		;
+}
+
+void gpu_sources_attach(struct gpu_sources *gpu, const struct probes *probes,
+                        const struct kallsyms *kallsyms)
+{
+	bool is_first = !TAKE(gpu->probes, probes);
+
+	if (TAKE(gpu->is_attached, true))
+		return;
+	forget_waits(&gpu->sources[SOURCE_FENCE]);
+	for (enum gpu_source_id id = SOURCE_FENCE + 1; id < GPU_SOURCE_COUNT; id++) {
+		struct gpu_source *source = &gpu->sources[id];
+
+		if (is_first)
+			source->is_built_in = kallsyms_has(kallsyms, kinds[id].built_in_sign);
+		if (!source->was_tried)
+			continue;
+		if (source->instance == module_instance(id)) {
+			bring_up(gpu, SOURCE_FENCE);
+			bring_up(gpu, id);
+		} else {
+			/* The module that comes next may lay out its structs differently. */
+			unload(gpu, id);
+			*source = (struct gpu_source){0};
+		}
+	}
 	gpu_sources_poll(gpu);
+}
+
+void gpu_sources_detach(struct gpu_sources *gpu)
+{
+	for (enum gpu_source_id id = GPU_SOURCE_COUNT; id-- > 0;)
+		detach(gpu, id);
+	gpu->is_attached = false;
 }
 
 uint64_t gpu_sources_skipped(const struct gpu_sources *gpu)
 {
-	uint64_t skipped = 0;
+	uint64_t skipped = gpu->skipped_by_unloaded;
 
-	for (size_t i = 0; i < COUNT_OF(hooks); i++) {
-		struct bpf_prog_info info = {0};
-		uint32_t size = sizeof(info);
-
-		if (hooks[i].submits && gpu->links[i] &&
-		    bpf_obj_get_info_by_fd(program_of(gpu, &hooks[i]), &info, &size) == 0)
-			skipped += info.recursion_misses;
-	}
+	for (enum gpu_source_id id = 0; id < GPU_SOURCE_COUNT; id++)
+		skipped += skipped_by(gpu, id);
 	return skipped;
 }
 
@@ -182,7 +246,8 @@ void gpu_sources_describe(const struct gpu_sources *gpu, struct source_status *s
 	for (enum gpu_source_id id = 0; id < GPU_SOURCE_COUNT; id++) {
 		const struct gpu_source *source = &gpu->sources[id];
 
-		if (!source->was_tried)
+		if (!source->was_tried ||
+		    (id == SOURCE_FENCE && !gpu->links[0] && !source->problem[0]))
 			continue;
 		status->active |= id != SOURCE_FENCE && !source->problem[0];
 		buffer_printf(&text, "%s%s", text.size ? ", " : "tracing ",
@@ -192,15 +257,13 @@ void gpu_sources_describe(const struct gpu_sources *gpu, struct source_status *s
 	}
 	if (!text.size)
 		buffer_puts(&text,
-		            gpu->probes ? "no GPU driver that can be traced is loaded (gpu_sched, "
-		                          "amdgpu or i915); one that arrives later is picked up"
-		                        : "left out by --types");
+		            "no GPU driver that can be traced is loaded (gpu_sched, amdgpu or "
+		            "i915); one that arrives later is picked up");
 	text_copy(status->detail, sizeof(status->detail), buffer_text(&text));
 }
 
-void gpu_sources_stop(struct gpu_sources *gpu)
+void gpu_sources_release(struct gpu_sources *gpu)
 {
 	for (enum gpu_source_id id = GPU_SOURCE_COUNT; id-- > 0;)
 		unload(gpu, id);
-	gpu->is_stopped = true;
 }
