@@ -5,6 +5,7 @@ interface Period { from: string; to: string }
 interface Answer extends Period {
   type: string;
   unit: string;
+  resolution: string;
   lost: number;
   pruned_share: number;
   estimated: boolean;
@@ -23,7 +24,7 @@ interface Names { rows: { name: string }[] }
 interface StackFrame { name: string; image: string; kind: string }
 
 /** Columns of nodes in pre-order. Node 0 is the root. */
-interface Nodes { frame: number[]; depth: number[]; self: number[]; total: number[] }
+interface Nodes { frame: number[]; depth: number[]; self: number[]; total: number[]; cut: number[] }
 
 interface TimelineAnswer extends Answer {
   start: string;

@@ -9,6 +9,7 @@ const PADDING = 5;
 const NARROWEST_BOX = 0.5;
 const NARROWEST_LABEL = 30;
 const LONGEST_LABEL = 600;
+const HATCH_GAP = 6;
 
 /** @typedef {{node: number, x: number, y: number, width: number}} Box */
 
@@ -22,6 +23,22 @@ function fit(context, text, room) {
     else high = middle - 1;
   }
   return low > 1 ? `${text.slice(0, low)}…` : '';
+}
+
+/** Marks a box that is no function. @param {CanvasRenderingContext2D} context @param {Box} box */
+function hatch(context, { x, y, width }) {
+  context.save();
+  context.beginPath();
+  context.rect(x, y, width - 1, ROW - 1);
+  context.clip();
+  context.beginPath();
+  for (let left = x - ROW; left < x + width; left += HATCH_GAP) {
+    context.moveTo(left, y + ROW);
+    context.lineTo(left + ROW, y);
+  }
+  context.globalAlpha = 0.16;
+  context.stroke();
+  context.restore();
 }
 
 export class FlameView {
@@ -98,6 +115,7 @@ export class FlameView {
       context.fillStyle = this.#colorOf(graph, box.node);
       context.fillRect(box.x, box.y, box.width > 2 ? box.width - 1 : box.width, ROW - 1);
       context.fillStyle = ink;
+      if (graph.tree.frameOf(box.node).kind === 'pruned') hatch(context, box);
       if (box.width >= NARROWEST_LABEL) this.#label(context, graph, box);
       if (box.node === this.#current) context.strokeRect(box.x + 0.5, box.y + 0.5, Math.max(box.width - 2, 1), ROW - 2);
     }

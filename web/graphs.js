@@ -14,9 +14,11 @@ import { Tree } from './tree.js';
  * @property {() => [string, string][]} legend labels and their colours
  */
 
-/** @param {StackFrame} frame */
-function heading(frame) {
-  return { title: frame.name, subtitle: [kindLabel(frame), frame.image].filter(Boolean).join(' · ') };
+/** @param {Tree} tree @param {number} node */
+function heading(tree, node) {
+  const frame = tree.frameOf(node);
+  const remark = frame.kind === 'pruned' ? 'small callees that a rollup folded together' : tree.cut[node] && node ? 'zoom in for more' : '';
+  return { title: frame.name, subtitle: [kindLabel(frame), frame.image, remark].filter(Boolean).join(' · ') };
 }
 
 /** @param {number[]} totals @param {number[]} nodes */
@@ -34,7 +36,7 @@ export function profileGraph({ frames, nodes, unit }) {
     isGone: () => false,
     note: (node) => shareOf(nodes.total, [node]),
     tip: (node) => ({
-      ...heading(tree.frameOf(node)),
+      ...heading(tree, node),
       facts: [['Total', describe(nodes.total[node])], ['Self', describe(nodes.self[node])]],
     }),
     shareOf: (matched) => shareOf(nodes.total, matched),
@@ -81,7 +83,7 @@ export function diffGraph(answer, absolute) {
     isGone: (node) => after[node] === 0,
     note: (node) => change(before[node], after[node]).replace(/^0%$/, ''),
     tip: (node) => ({
-      ...heading(tree.frameOf(node)),
+      ...heading(tree, node),
       facts: [
         ['Before', describe(nodes.base_total[node], nodes.base_self[node], 'base')],
         ['After', describe(nodes.total[node], nodes.self[node], 'new')],

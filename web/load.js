@@ -1,7 +1,7 @@
 // Fetches all that one view needs, so that it is shown at once and its parts agree.
 import { get } from './api.js';
 import { absoluteRange, intervalOf, isRelative, pinned } from './ranges.js';
-import { queryOf } from './state.js';
+import { queryOf, readState } from './state.js';
 
 const TABLE_ROWS = 100;
 const BUCKETS = 200;
@@ -59,4 +59,25 @@ export async function loadView(state, signal) {
   ]);
   const data = status.data_from ? await (state.base ? loadDiff : loadProfile)(state, status, signal) : null;
   return { status, types, snapshots, data };
+}
+
+/** The ranges on show, in absolute times. @param {View} view */
+export function pinnedRanges({ status, data }) {
+  if (!data) return {};
+  const { range, base, timeline } = readState();
+  return {
+    range: pinned(range || status.default_range, 'diff' in data ? data.diff.new : data.flame),
+    base: 'diff' in data ? pinned(base, data.diff.base) : '',
+    timeline: pinned(timeline, data.history.answer),
+  };
+}
+
+/**
+ * The graph on show once more, with all of the node budget spent under one box.
+ * @param {View} view @param {string} zoom @param {AbortSignal} signal
+ */
+export function loadZoom(view, zoom, signal) {
+  const state = { ...readState(), ...pinnedRanges(view) };
+  const words = { ...queryOf(state), zoom };
+  return state.base ? get('diff', { ...words, base: state.base, top: 1 }, signal) : get('flamegraph', words, signal);
 }

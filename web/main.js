@@ -4,7 +4,7 @@ import { get } from './api.js';
 import { Bar } from './bar.js';
 import { byId } from './dom.js';
 import { Explorer } from './explorer.js';
-import { loadView } from './load.js';
+import { loadView, loadZoom } from './load.js';
 import * as messages from './messages.js';
 import { RangePicker } from './picker.js';
 import { isLive } from './ranges.js';
@@ -55,7 +55,7 @@ function show(view) {
   }
   const answer = 'diff' in data ? data.diff : data.flame;
   messages.showNotices(answer, state);
-  explorer.show(answer);
+  explorer.show(answer, (zoom, signal) => loadZoom(view, zoom, signal));
   offerSharing(view);
 }
 
@@ -104,6 +104,7 @@ function followUrl() {
     return;
   }
   latestKey = fetchKey(state);
+  explorer.forgetDetail();
   document.title = [state.where, state.type, 'flamewell'].filter(Boolean).join(' · ');
   bar.showState(state);
   byId('main').ariaBusy = 'true';

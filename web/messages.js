@@ -13,6 +13,8 @@ import { navigate } from './state.js';
 
 /** A few incomplete stacks are normal, and are only mentioned in the summary. */
 const NOTABLE_INCOMPLETE_SHARE = 0.05;
+/** Less than this is a pixel or two of the graph. */
+const NOTABLE_PRUNED_SHARE = 0.001;
 /** With fewer samples than this, a share is uncertain by several points. */
 const FEW_SAMPLES = 200;
 const SAMPLE_NOUNS = new Map([['gpu', 'jobs'], ['gpu-wait', 'jobs'], ['gpu-bytes', 'moves']]);
@@ -64,13 +66,13 @@ export function noDataMessage({ collecting }) {
 /** @param {Answer} answer @param {State} state @param {string} title @param {boolean} live @returns {Message} */
 export function noMatchMessage({ warnings }, state, title, live = false) {
   const everything = { range: 'all', base: '', timeline: '' };
-  const filtered = state.where || state.focus || state.ignore;
+  const filtered = state.where || state.focus || state.ignore || state.subsecond;
   const advice = live ? 'New samples appear here by themselves.' : 'Try another range, filter or type.';
   return {
     title,
     lines: [...warnings.map(sentence), advice].map((line) => [line]),
     actions: [
-      ...filtered ? [goButton('Clear the filters', { where: '', focus: '', ignore: '' })] : [],
+      ...filtered ? [goButton('Clear the filters', { where: '', focus: '', ignore: '', subsecond: '' })] : [],
       ...state.range === 'all' ? [] : [goButton('Show all stored time', everything)],
     ],
   };
@@ -120,10 +122,16 @@ export function errorMessage(error, retry) {
   };
 }
 
+/** Raw windows go without saying. @param {Answer} answer */
+function resolutionOf({ resolution }) {
+  return resolution === 'raw' ? [] : [`from ${resolution} rollups`];
+}
+
 /** @param {FlameAnswer} flame */
 export function showProfileSummary(flame) {
   const { total, unit, type, samples } = flame;
   const facts = [...type === 'samples' || !samples ? [] : [`${count(samples)} ${SAMPLE_NOUNS.get(type) ?? 'samples'}`], period(intervalOf(flame))];
+  facts.push(...resolutionOf(flame));
   if (flame.incomplete_share) facts.push(`${percent(flame.incomplete_share)} incomplete stacks`);
   byId('summary').replaceChildren(element('strong', {}, `${amount(total, unit)} ${type}${flame.estimated ? ' (estimated)' : ''}`), ' ', muted(facts.join(' · ')));
 }
@@ -134,10 +142,11 @@ function keepUnitsTogether(text) {
 }
 
 /** @param {DiffAnswer} diff */
-export function showDiffSummary({ summary, base, new: next, unit, type }) {
+export function showDiffSummary(diff) {
+  const { summary, base, new: next, unit, type } = diff;
   const side = (/** @type {DiffSide} */ { total, seconds }) =>
     `${amount(total, unit)} ${type}${seconds ? ` in ${amount(seconds * 1e9, 'nanoseconds')}` : ''}`;
-  byId('summary').replaceChildren(element('strong', {}, keepUnitsTogether(summary)), ' ', muted(`Before: ${side(base)} · After: ${side(next)}`));
+  byId('summary').replaceChildren(element('strong', {}, keepUnitsTogether(summary)), ' ', muted([`Before: ${side(base)}`, `After: ${side(next)}`, ...resolutionOf(diff)].join(' · ')));
 }
 
 /** @param {Child[]} children */
@@ -153,7 +162,10 @@ export function showNotices(answer, state) {
   if (lost) addNotice(SAMPLE_NOUNS.has(answer.type) ? 'Totals are too low by what was lost.' : `Lost samples: ${count(lost)}. Totals are too low by that many.`);
   if (partial) addNotice('This answer is partial: some of the data could not be read in full.');
   if (estimated) addNotice('Some of these values are estimated, not measured.');
-  if (pruned) addNotice(`${percent(pruned)} of this data was pruned, and has lost its innermost frames.`);
+  if (pruned >= NOTABLE_PRUNED_SHARE) {
+    addNotice(`${percent(pruned)} of this data was pruned, and has lost its innermost frames.`,
+      ...state.exact ? [] : [goButton('Read raw windows', { exact: '1' }, 'link')]);
+  }
   if (cut && cut >= NOTABLE_INCOMPLETE_SHARE) {
     addNotice(`${percent(cut)} of the stacks are incomplete: their outer callers are missing.`,
       goButton('Find them', { search: '^\\[incomplete', zoom: '' }, 'link'));
@@ -162,6 +174,9 @@ export function showNotices(answer, state) {
   if (fewest && fewest < FEW_SAMPLES) {
     addNotice(`One side has few samples (${count(fewest)}), so these changes may be chance. Pick longer ranges.`);
   }
+  if (state.exact) addNotice('Raw windows are read, whatever they cost.', goButton('Allow rollups', { exact: '' }, 'link'));
+  if (state.no_kernel) addNotice("The kernel's frames are hidden.", goButton('Show them', { no_kernel: '' }, 'link'));
+  if (state.subsecond) addNotice('Only ', code(state.subsecond), ' of each second is shown.', goButton('Show all', { subsecond: '' }, 'link'));
   if (state.focus) addNotice('Only stacks with ', code(state.focus), ' are shown.', goButton('Show all', { focus: '' }, 'link'));
   if (state.ignore) addNotice('Stacks with ', code(state.ignore), ' are hidden.', goButton('Show all', { ignore: '' }, 'link'));
 }

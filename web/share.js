@@ -1,20 +1,9 @@
 // Taking a view elsewhere: a link that keeps its meaning, and downloads.
 import { request } from './api.js';
 import { byId, element } from './dom.js';
+import { pinnedRanges } from './load.js';
 import { addNotice } from './messages.js';
-import { pinned } from './ranges.js';
 import { linkTo, queryOf, readState } from './state.js';
-
-/** The ranges on show, in absolute times. @param {import('./load.js').View} view */
-function pinnedRanges({ status, data }) {
-  if (!data) return {};
-  const { range, base, timeline } = readState();
-  return {
-    range: pinned(range || status.default_range, 'diff' in data ? data.diff.new : data.flame),
-    base: 'diff' in data ? pinned(base, data.diff.base) : '',
-    timeline: pinned(timeline, data.history.answer),
-  };
-}
 
 /** @param {import('./load.js').View} view */
 async function copyLink(view) {

@@ -1,6 +1,6 @@
 // The view's state lives in the URL and nowhere else. An empty word stands for the default.
 
-const QUERY_WORDS = /** @type {const} */ (['type', 'range', 'base', 'where', 'focus', 'ignore', 'names']);
+const QUERY_WORDS = /** @type {const} */ (['type', 'range', 'base', 'where', 'focus', 'ignore', 'names', 'exact', 'no_kernel', 'subsecond']);
 const FETCH_WORDS = /** @type {const} */ ([...QUERY_WORDS, 'timeline']);
 const WORDS = /** @type {const} */ ([...FETCH_WORDS, 'basis', 'zoom', 'search']);
 
@@ -40,8 +40,8 @@ export function onNavigate(listener) {
 }
 
 /** The words that choose the data of one range. @param {State} state */
-export function queryOf({ type, range, where, focus, ignore, names }) {
-  return { type, range, where, focus, ignore, names };
+export function queryOf(state) {
+  return Object.fromEntries(QUERY_WORDS.filter((word) => word !== 'base').map((word) => [word, state[word]]));
 }
 
 /** Two states with one key need the same answers. @param {State} state */

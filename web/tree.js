@@ -37,11 +37,13 @@ export class Tree {
     this.frames = frames;
     this.frame = nodes.frame;
     this.depth = nodes.depth;
+    /** 1 where the server left children out. */
+    this.cut = nodes.cut;
     this.width = width;
     this.left = new Float64Array(size);
     this.parent = new Int32Array(size);
     this.end = new Int32Array(size).fill(size);
-    /** A hash of the path from the root: it names a node in the URL, whatever the range. */
+    /** A hash of the path from the root: it names a node in the URL, whatever the range. src/query/zoom.c agrees. */
     this.path = new Uint32Array(size);
 
     const frameHashes = frames.map(({ name, image, kind }) => String(hash(`${name}\0${image}\0${kind}`)));
@@ -71,6 +73,12 @@ export class Tree {
   /** The node with that key, or the root. @param {string} key */
   find(key) {
     return key ? Math.max(0, this.path.indexOf(parseInt(key, 36))) : 0;
+  }
+
+  /** Whether the server has more to show under that key. @param {string} key */
+  lacksDetail(key) {
+    const node = this.find(key);
+    return key !== '' && this.cut.slice(node, this.end[node]).includes(1);
   }
 
   /** @param {number} node */

@@ -22,12 +22,14 @@ extern const struct command counters_command;
 extern const struct command diff_command;
 extern const struct command doctor_command;
 extern const struct command export_command;
+extern const struct command heatmap_command;
 extern const struct command import_command;
 extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command serve_command;
 extern const struct command snapshot_command;
 extern const struct command spans_command;
+extern const struct command timeline_command;
 extern const struct command top_command;
 
 extern const struct command *const commands[]; /* ends with NULL */

@@ -1,99 +1,105 @@
-#include "query/report.h"
-#include "base/decimal.h"
 #include "cli/command.h"
 #include "cli/database.h"
 #include "cli/reading.h"
+#include "cli/report_output.h"
+#include "cli/source_file.h"
+#include "query/report_kind.h"
+
+#define DEFAULT_CONTEXT 3
 
 static const struct flag flags[] = {
-	{"by", "KEYS", "function (default), image, line, process, thread or label:KEY; a,b nests",
-         0},
+	{"by", "KEYS",
+         "function (default), image, line, process, thread, task or label:KEY; a,b nests", 0},
+	{"callers", "FUNCTION", "rank the functions that call this one", 0},
+	{"callees", "FUNCTION", "rank the functions that this one calls", 0},
+	{"annotate", "FUNCTION", "show what each of its lines costs, with the source", 0},
+	{"context", "N", "how many source lines surround those with samples (default: 3)", 0},
 	{0},
 };
 
-static void add_value(struct table *table, const struct answer *answer, int64_t value)
+struct task {
+	const struct arguments *args;
+	struct store *store;
+	struct query query;
+	const char *value; /* of the flag that chose the report */
+	enum output_format format;
+	size_t top;
+	struct buffer out;
+};
+
+static int rank(struct task *task, struct error *err)
 {
-	table_add(table, "%.1f%%", 100 * share_of(value, answer_total(answer, SIDE_NEW)));
-	table_add(table, "%s",
-	          value_text(decimal_to_double(value, answer->outline.scale), answer->unit).text);
+	AUTO(report_release) struct report report = {0};
+
+	if (query_report(task->store, &task->query, task->value, task->top, &report, err) < 0)
+		return err->code;
+	report_render(&report, task->format, &task->out);
+	print_warnings(&report.answer);
+	return 0;
 }
 
-static void put_table(const struct report *report, struct buffer *out)
+static int list_calls(struct task *task, enum call_direction direction, struct error *err)
 {
-	AUTO(table_release) struct table table = {.columns = "nnnntt"};
-	const struct answer *answer = &report->answer;
-	double incomplete = answer_incomplete_share(answer);
+	AUTO(calls_release) struct calls calls = {0};
 
-	put_extent(answer, SIDE_NEW, out);
-	if (incomplete > 0)
-		buffer_printf(out, "%.2f%% of it is in incomplete stacks\n", 100 * incomplete);
-	if (!report->rows.count)
-		return;
-	table_add_headings(&table, "self %,self,total %,total,name,image");
-	ARRAY_FOREACH(row, report->rows) {
-		add_value(&table, answer, row->self);
-		add_value(&table, answer, row->total);
-		table_add(&table, "%*s%s", 2 * (int)row->level, "", row->name);
-		table_add(&table, "%s", row->image);
-	}
-	buffer_putc(out, '\n');
-	table_put(&table, OUTPUT_TABLE, out);
-	if (report->rows_left_out)
-		buffer_printf(out, "and %zu more; --top 0 shows all\n", report->rows_left_out);
+	if (query_calls(task->store, &task->query, task->value, direction, task->top, &calls, err) <
+	    0)
+		return err->code;
+	calls_render(&calls, task->format, &task->out);
+	print_warnings(&calls.report.answer);
+	return 0;
 }
 
-static void put_csv(const struct report *report, struct buffer *out)
+static int annotate(struct task *task, struct error *err)
 {
-	bool nested = report->levels > 1;
-	bool estimated = answer_is_estimated(&report->answer);
-	AUTO(table_release) struct table table = {0};
+	AUTO(annotation_release) struct annotation annotation = {0};
+	size_t top = arguments_has(task->args, "top") ? task->top : 0;
+	int64_t context = DEFAULT_CONTEXT;
 
-	table.columns = nested && estimated ? "ttnnnn" : nested || estimated ? "ttnnn" : "ttnn";
-	table_add_headings(&table,
-	                   nested ? "name,image,self,total,level" : "name,image,self,total");
-	if (estimated)
-		table_add_headings(&table, "estimated");
-	ARRAY_FOREACH(row, report->rows) {
-		table_add(&table, "%s", row->name);
-		table_add(&table, "%s", row->image);
-		table_add_decimal(&table, row->self, report->answer.outline.scale);
-		table_add_decimal(&table, row->total, report->answer.outline.scale);
-		if (nested)
-			table_add(&table, "%u", row->level);
-		if (estimated)
-			table_add(&table, "true");
-	}
-	table_put(&table, OUTPUT_CSV, out);
+	if (arguments_number(task->args, "context", 0, INT32_MAX, &context, err) < 0 ||
+	    source_flags_check(task->args, err) < 0 ||
+	    query_annotation(task->store, &task->query, task->value, top, &annotation, err) < 0)
+		return err->code;
+	annotation_render(&annotation, task->args, context, task->format, &task->out);
+	print_warnings(&annotation.answer);
+	return 0;
+}
+
+static void task_release(struct task *task)
+{
+	store_closep(&task->store);
+	buffer_release(&task->out);
 }
 
 static int run(const struct arguments *args, struct error *err)
 {
-	AUTO(store_closep) struct store *store = NULL;
-	AUTO(report_release) struct report report = {0};
-	AUTO(buffer_release) struct buffer out = {0};
-	struct query query = arguments_query(args);
-	enum output_format format;
-	size_t top;
+	AUTO(task_release) struct task task = {.args = args, .query = arguments_query(args)};
+	struct report_words words = {arguments_get(args, "by"), arguments_get(args, "callers"),
+	                             arguments_get(args, "callees"),
+	                             arguments_get(args, "annotate")};
+	int kind = report_kind_choose(words, &task.value, err), status;
 
-	if (arguments_format(args, &format, err) < 0 ||
-	    arguments_top(args, format, &top, err) < 0 ||
-	    database_open_for_reading(args, &store, err) < 0 ||
-	    query_report(store, &query, arguments_get(args, "by"), top, &report, err) < 0)
+	if (kind < 0 || arguments_format(args, &task.format, err) < 0 ||
+	    arguments_top(args, task.format, &task.top, err) < 0 ||
+	    database_open_for_reading(args, &task.store, err) < 0)
 		return err->code;
-	print_warnings(&report.answer);
-	if (format == OUTPUT_JSON) {
-		report_put_json(&report, &out);
-		buffer_putc(&out, '\n');
-	} else {
-		(format == OUTPUT_CSV ? put_csv : put_table)(&report, &out);
-	}
-	return output_write(&out, NULL, err);
+	if (kind == REPORT_RANKING)
+		status = rank(&task, err);
+	else if (kind == REPORT_ANNOTATION)
+		status = annotate(&task, err);
+	else
+		status = list_calls(&task, kind == REPORT_CALLERS ? CALLERS : CALLEES, err);
+	return status ?: output_write(&task.out, NULL, err);
 }
 
 const struct command report_command = {
 	.name = "report",
 	.summary = "Rank functions, lines, images or processes by what they cost",
 	.examples = "  flamewell report --range 1h --where comm=nginx\n"
-		    "  flamewell report --range @last --by process,function --top 5\n",
-	.flags = {range_flags, filter_flags, flags, top_flags, format_flags, database_flags},
+		    "  flamewell report --range @last --by process,function --top 5\n"
+		    "  flamewell report --callers malloc\n"
+		    "  flamewell report --annotate parse --source-dir ~/src/app\n",
+	.flags = {range_flags, filter_flags, flags, source_flags, top_flags, format_flags,
+                  database_flags},
 	.run = run,
 };

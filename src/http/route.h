@@ -124,6 +124,7 @@ extern const struct parameter range_words[];  /* range, where, exact, timeout */
 extern const struct parameter stack_words[];  /* type, focus, ignore, names, no_kernel */
 extern const struct parameter top_words[];    /* top */
 extern const struct parameter graph_words[];  /* max_nodes */
+extern const struct parameter zoom_words[];   /* root, zoom */
 extern const struct parameter saving_words[]; /* append, replace */
 extern const struct field answer_fields[];    /* of answer_put_json() */
 extern const struct field graph_fields[];     /* of outline_put_json() */

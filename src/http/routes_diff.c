@@ -1,10 +1,12 @@
 /* What changed. */
 #include "http/request.h"
 #include "query/diff.h"
+#include "query/zoom.h"
 
 static int diff(struct request *request, struct error *err)
 {
 	AUTO(diff_release) struct diff result = {0};
+	int64_t max_nodes = request_integer(request, "max_nodes");
 
 	request->query.base = request_parameter(request, "base");
 	if (!request->query.base)
@@ -13,7 +15,10 @@ static int diff(struct request *request, struct error *err)
 	if (query_diff(request->store, &request->query, request_integer(request, "top"), &result,
 	               err) < 0)
 		return err->code;
-	diff_put_json(&result, request_integer(request, "max_nodes"), &request->body);
+	if (answer_zoom(&result.answer, request_parameter(request, "root"),
+	                request_parameter(request, "zoom"), &max_nodes, err) < 0)
+		return err->code;
+	diff_put_json(&result, max_nodes, &request->body);
 	return 0;
 }
 
@@ -64,7 +69,7 @@ const struct route diff_routes[] = {
          .access = ROUTE_READ,
          .name = "diff",
          .summary = "What changed between two ranges or selections",
-         .parameters = {QUERY_WORDS, diff_words, top_words, graph_words},
+         .parameters = {QUERY_WORDS, diff_words, top_words, graph_words, zoom_words},
          .fields = diff_fields,
          .answer = diff},
 	{0},

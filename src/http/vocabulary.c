@@ -42,6 +42,13 @@ const struct parameter graph_words[] = {
 	{0},
 };
 
+const struct parameter zoom_words[] = {
+	TEXT_WORD("root", "Give only the subtree at this path, such as nginx;main;handle, and its "
+                          "ancestors. Totals stay true, and max_nodes counts the subtree."),
+	TEXT_WORD("zoom", "As root, with the key that the page's address has for a path."),
+	{0},
+};
+
 const struct parameter saving_words[] = {
 	SWITCH_WORD("append", "Add to the snapshot if it exists."),
 	SWITCH_WORD("replace", "Replace the snapshot if it exists."),
@@ -75,6 +82,7 @@ const struct field graph_fields[] = {
                FIELD("depth", "[integer]", "0 for the root."),
                FIELD("self", "[number]", "The node's own value."),
                FIELD("total", "[number]", "With all below it."),
+               FIELD("cut", "[integer]", "1 where children were left out; root fetches them."),
                FIELD("base_self?", "[number]", "In a diff, the same for the base."),
                FIELD("base_total?", "[number]", "In a diff, the same for the base.")),
 	{0},

@@ -1,6 +1,8 @@
 #include "query/flamegraph.h"
 
 #include "base/json.h"
+#include "base/saturating.h"
+#include "query/tally.h"
 
 /* Writes the frames that are in use, and notes the position of each, plus one. */
 static void put_frames(const struct outline *outline, uint32_t *positions, struct buffer *out)
@@ -33,6 +35,33 @@ static void put_values(const struct outline *outline, const char *key, enum side
 	json_close(out, ']');
 }
 
+/* Marks the nodes whose totals hold more than they and the children that are left. */
+static void put_cuts(const struct outline *outline, struct buffer *out)
+{
+	AUTO_FREE struct sums *children = calloc(outline->max_depth + 2, sizeof(*children));
+	AUTO_FREE bool *cut = calloc(outline->nodes.count, sizeof(*cut));
+
+	if (!children || !cut) {
+		out->failed = true;
+		return;
+	}
+	for (size_t at = outline->nodes.count; at-- > 0;) {
+		const struct outline_node *node = &outline->nodes.items[at];
+
+		for (int side = 0; side < SIDE_COUNT; side++) {
+			int64_t below = TAKE(children[node->depth + 1].total[side], 0);
+			int64_t *beside = &children[node->depth].total[side];
+
+			cut[at] |= saturating_add(below, node->self[side]) != node->total[side];
+			*beside = saturating_add(*beside, node->total[side]);
+		}
+	}
+	json_open(out, "cut", '[');
+	for (size_t at = 0; at < outline->nodes.count; at++)
+		json_integer(out, NULL, cut[at]);
+	json_close(out, ']');
+}
+
 void outline_put_json(struct outline *outline, size_t max_nodes, bool with_base, struct buffer *out)
 {
 	AUTO_FREE uint32_t *positions =
@@ -54,6 +83,7 @@ void outline_put_json(struct outline *outline, size_t max_nodes, bool with_base,
 	json_close(out, ']');
 	put_values(outline, "self", SIDE_NEW, false, out);
 	put_values(outline, "total", SIDE_NEW, true, out);
+	put_cuts(outline, out);
 	if (with_base) {
 		put_values(outline, "base_self", SIDE_BASE, false, out);
 		put_values(outline, "base_total", SIDE_BASE, true, out);

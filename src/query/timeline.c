@@ -1,14 +1,31 @@
 #include "query/timeline.h"
 
+#include <math.h>
+
 #include "base/json.h"
+#include "base/text.h"
 #include "query/merge.h"
 
-struct timeline {
+struct cell {
+	uint32_t group, bucket;
+	double value;
+};
+
+/* Cells are sparse, since a label may have a hundred thousand values that each live briefly. */
+struct gatherer {
 	struct time_sink sink;
+	struct timeline *timeline;
 	struct time_range time;
-	int64_t start, step;
-	size_t count; /* at first, the most that were asked for */
-	double *values;
+	size_t max_buckets;
+	ARRAY(struct cell) cells;
+	struct map places; /* of cells, plus one, by group and bucket */
+	bool failed;
+};
+
+struct group {
+	uint32_t frame;
+	double size;
+	const char *name; /* NULL for a frame that has no cells */
 };
 
 int64_t timeline_round_step(int64_t least)
@@ -28,79 +45,204 @@ int64_t timeline_round_step(int64_t least)
 
 static int begin(struct time_sink *sink, struct time_range time)
 {
-	struct timeline *timeline = CONTAINER_OF(sink, struct timeline, sink);
+	struct gatherer *gatherer = CONTAINER_OF(sink, struct gatherer, sink);
+	struct timeline *timeline = gatherer->timeline;
 	int64_t last = MAX(time.to - 1, time.from);
 
 	/* One bucket is held back, since the first starts before the range does. */
 	timeline->step =
-		timeline_round_step((last - time.from) / (int64_t)(timeline->count - 1) + 1);
+		timeline_round_step((last - time.from) / (int64_t)(gatherer->max_buckets - 1) + 1);
 	timeline->start = time.from / timeline->step * timeline->step;
-	timeline->count = (last - timeline->start) / timeline->step + 1;
-	timeline->time = time;
-	timeline->values = calloc(timeline->count, sizeof(*timeline->values));
-	return timeline->values ? 0 : -ENOMEM;
+	timeline->bucket_count = (last - timeline->start) / timeline->step + 1;
+	gatherer->time = time;
+	sink->step = timeline->step;
+	return 0;
 }
 
 /* The part of a bucket that is in the range. */
-static struct time_range bucket_time(const struct timeline *timeline, size_t bucket)
+static struct time_range bucket_time(const struct gatherer *gatherer, size_t bucket)
 {
+	const struct timeline *timeline = gatherer->timeline;
 	int64_t from = timeline->start + (int64_t)bucket * timeline->step;
 
-	return (struct time_range){MAX(from, timeline->time.from),
-	                           from + MIN(timeline->step, timeline->time.to - from)};
+	return (struct time_range){MAX(from, gatherer->time.from),
+	                           from + MIN(timeline->step, gatherer->time.to - from)};
+}
+
+static void add_to_cell(struct gatherer *gatherer, struct cell cell)
+{
+	uint64_t key = (uint64_t)cell.group << 32 | cell.bucket;
+	size_t place = map_get(&gatherer->places, key);
+
+	if (place)
+		gatherer->cells.items[place - 1].value += cell.value;
+	else
+		gatherer->failed |= ARRAY_PUSH(gatherer->cells, cell) < 0 ||
+		                    map_put(&gatherer->places, key, gatherer->cells.count) < 0;
 }
 
 /* A value with no instant of its own is spread evenly over its time. */
 static void add(struct time_sink *sink, struct time_range time, uint32_t group, double value)
 {
-	struct timeline *timeline = CONTAINER_OF(sink, struct timeline, sink);
-	int64_t length = time_overlap(time, timeline->time);
+	struct gatherer *gatherer = CONTAINER_OF(sink, struct gatherer, sink);
+	const struct timeline *timeline = gatherer->timeline;
+	int64_t length = time_overlap(time, gatherer->time);
 	size_t bucket = (MAX(time.from, timeline->start) - timeline->start) / timeline->step;
 
-	(void)group;
-	for (; bucket < timeline->count && bucket_time(timeline, bucket).from < time.to; bucket++)
-		timeline->values[bucket] +=
-			value * share_of(time_overlap(time, bucket_time(timeline, bucket)), length);
+	for (; bucket < timeline->bucket_count && bucket_time(gatherer, bucket).from < time.to;
+	     bucket++) {
+		double share = share_of(time_overlap(time, bucket_time(gatherer, bucket)), length);
+
+		add_to_cell(gatherer, (struct cell){group, bucket, value * share});
+	}
 }
 
-static void put_json(const struct timeline *timeline, const struct answer *answer,
-                     struct buffer *out)
+static int largest_first(const void *a, const void *b)
+{
+	const struct group *x = a, *y = b;
+
+	if (!x->name || !y->name)
+		return COMPARE(!x->name, !y->name);
+	return COMPARE(y->size, x->size) ?: strcmp(x->name, y->name);
+}
+
+static int add_series(struct timeline *timeline, const char *name)
+{
+	if (ARRAY_PUSH(timeline->series, (struct timeline_series){.name = name}) < 0)
+		return -ENOMEM;
+	ARRAY_LAST(timeline->series).values = calloc(timeline->bucket_count, sizeof(double));
+	return ARRAY_LAST(timeline->series).values ? 0 : -ENOMEM;
+}
+
+/* Makes the series, and notes which of them each group's frame goes to. */
+static int choose_series(struct gatherer *gatherer, size_t top, uint32_t *series_of)
+{
+	struct timeline *timeline = gatherer->timeline;
+	const struct frame_table *frames = &timeline->answer.graph.frames;
+	size_t count = frame_table_count(frames);
+	AUTO_FREE struct group *groups = calloc(count, sizeof(*groups));
+
+	if (!groups)
+		return -ENOMEM;
+	ARRAY_FOREACH(cell, gatherer->cells) {
+		const char *name = frame_table_get(frames, cell->group).name;
+
+		groups[cell->group].frame = cell->group;
+		groups[cell->group].name = *name ? name : "[none]";
+		groups[cell->group].size += fabs(cell->value);
+	}
+	qsort(groups, count, sizeof(*groups), largest_first);
+	for (size_t rank = 0; rank < count && groups[rank].name; rank++) {
+		if (rank <= top &&
+		    add_series(timeline, rank < top ? groups[rank].name : "[other]") < 0)
+			return -ENOMEM;
+		ARRAY_LAST(timeline->series).folded += rank >= top;
+		series_of[groups[rank].frame] = MIN(rank, top);
+	}
+	return 0;
+}
+
+static int fill_series(struct gatherer *gatherer, const struct timeline_words *words)
+{
+	struct timeline *timeline = gatherer->timeline;
+	AUTO_FREE uint32_t *series_of =
+		calloc(frame_table_count(&timeline->answer.graph.frames), sizeof(*series_of));
+
+	timeline->covered = calloc(timeline->bucket_count, sizeof(*timeline->covered));
+	if (!series_of || !timeline->covered ||
+	    (words->by ? choose_series(gatherer, words->top ?: TIMELINE_MAX_SERIES, series_of)
+	               : add_series(timeline, "all")) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < timeline->bucket_count; i++)
+		timeline->covered[i] = share_of(
+			coverage_within(&gatherer->sink.coverage, bucket_time(gatherer, i)),
+			timeline->step);
+	ARRAY_FOREACH(cell, gatherer->cells) {
+		struct timeline_series *series = &timeline->series.items[series_of[cell->group]];
+
+		series->values[cell->bucket] += cell->value;
+		series->total += cell->value;
+		/* An import with no duration covers no time, but its bucket is no gap. */
+		if (timeline->covered[cell->bucket] == 0)
+			timeline->covered[cell->bucket] = cell->value != 0;
+	}
+	return 0;
+}
+
+static int parse_by(const char *by, struct merge_options *options, struct error *err)
+{
+	if (text_equal(by, "process"))
+		options->group_keys[0] = "comm";
+	else if (text_equal(by, "thread") || text_equal(by, "task"))
+		options->group_keys[0] = by;
+	else if (text_starts_with(by, "label:") && by[strlen("label:")] && !strchr(by, ','))
+		options->group_keys[0] = by + strlen("label:");
+	else
+		return error_set(
+			err, -EINVAL,
+			"cannot split a timeline by '%.100s': write one of process, thread, "
+			"task or label:KEY; to follow a function, use focus",
+			by);
+	options->group_key_count = 1;
+	return 0;
+}
+
+static void gatherer_release(struct gatherer *gatherer)
+{
+	coverage_release(&gatherer->sink.coverage);
+	ARRAY_FREE(gatherer->cells);
+	map_release(&gatherer->places);
+}
+
+int query_timeline(struct store *store, const struct query *query,
+                   const struct timeline_words *words, struct timeline *ret, struct error *err)
+{
+	AUTO(gatherer_release)
+	struct gatherer gatherer = {.sink = {.begin = begin, .add = add},
+	                            .timeline = ret,
+	                            .max_buckets = MAX(words->max_buckets, 2)};
+	struct merge_options options = {.sink = &gatherer.sink};
+
+	if ((words->by && parse_by(words->by, &options, err) < 0) ||
+	    query_merge(store, query, &options, &ret->answer, err) < 0)
+		return err->code;
+	return gatherer.failed || fill_series(&gatherer, words) < 0 ? error_nomem(err) : 0;
+}
+
+static void put_reals(const char *key, const double *values, size_t count, struct buffer *out)
+{
+	json_open(out, key, '[');
+	for (size_t i = 0; i < count; i++)
+		json_real(out, NULL, values[i]);
+	json_close(out, ']');
+}
+
+void timeline_put_json(const struct timeline *timeline, struct buffer *out)
 {
 	json_open(out, NULL, '{');
-	answer_put_json(answer, out);
+	answer_put_json(&timeline->answer, out);
 	json_time(out, "start", timeline->start);
 	json_integer(out, "step", timeline->step);
-	json_open(out, "covered", '[');
-	for (size_t i = 0; i < timeline->count; i++) {
-		int64_t covered =
-			coverage_within(&timeline->sink.coverage, bucket_time(timeline, i));
-
-		/* An import with no duration covers no time, but its bucket is no gap. */
-		json_real(out, NULL,
-		          covered ? share_of(covered, timeline->step) : timeline->values[i] != 0);
+	put_reals("covered", timeline->covered, timeline->bucket_count, out);
+	json_open(out, "series", '[');
+	ARRAY_FOREACH(series, timeline->series) {
+		json_open(out, NULL, '{');
+		json_string(out, "name", series->name);
+		json_real(out, "total", series->total);
+		if (series->folded)
+			json_integer(out, "folded", series->folded);
+		put_reals("values", series->values, timeline->bucket_count, out);
+		json_close(out, '}');
 	}
 	json_close(out, ']');
-	json_open(out, "series", '[');
-	json_open(out, NULL, '{');
-	json_string(out, "name", "all");
-	json_open(out, "values", '[');
-	for (size_t i = 0; i < timeline->count; i++)
-		json_real(out, NULL, timeline->values[i]);
-	buffer_puts(out, "]}]}");
+	json_close(out, '}');
 }
 
-int query_timeline(struct store *store, const struct query *query, size_t max_buckets,
-                   struct buffer *out, struct error *err)
+void timeline_release(struct timeline *timeline)
 {
-	struct timeline timeline = {.sink = {.begin = begin, .add = add},
-	                            .count = MAX(max_buckets, 2)};
-	struct merge_options options = {.sink = &timeline.sink};
-	AUTO(answer_release) struct answer answer = {0};
-	int status = query_merge(store, query, &options, &answer, err);
-
-	if (status == 0)
-		put_json(&timeline, &answer, out);
-	coverage_release(&timeline.sink.coverage);
-	free(timeline.values);
-	return status;
+	ARRAY_FOREACH(series, timeline->series)
+		free(series->values);
+	ARRAY_FREE(timeline->series);
+	free(timeline->covered);
+	answer_release(&timeline->answer);
 }
