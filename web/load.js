@@ -48,7 +48,9 @@ async function loadProfile(state, status, signal) {
 async function loadDiff(state, status, signal) {
   const diff = await get('diff', { ...queryOf(state), base: state.base, top: TABLE_ROWS }, signal);
   const [base, next] = [intervalOf(diff.base), intervalOf(diff.new)];
-  const both = absoluteRange({ from: Math.min(base.from, next.from), to: Math.max(base.to, next.to) });
+  const from = Math.min(base.from, next.from);
+  // An import with no duration is shorter than a millisecond.
+  const both = absoluteRange({ from, to: Math.max(base.to, next.to, from + 1) });
   return { diff, history: await loadHistory({ ...state, type: diff.type }, state.timeline || both, status, signal) };
 }
 

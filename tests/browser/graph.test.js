@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
+import { Tree } from '../../web/tree.js';
 import { assertBetween, until } from '../lib/harness.js';
 import { browserTest, importFolded, serveDeployment } from './fixture.js';
 
@@ -106,4 +107,30 @@ browserTest('the stacks on show can be downloaded', async (tab, sandbox) => {
   await tab.shows('#notices', /Only stacks with parse/);
   const [download] = await Promise.all([tab.page.waitForEvent('download'), tab.page.click('#save-folded')]);
   assert.equal(fs.readFileSync(await download.path(), 'utf8'), 'app;main;parse 200\n');
+});
+
+browserTest('zooming in fetches the boxes that the node budget cut', async (tab, sandbox) => {
+  const crowd = Array.from({ length: 20_100 }, (_, index) => `app;crowd;f${index} 10\n`).join('');
+  const small = 'app;quiet;large 40000\napp;quiet;first 9\n';
+  importFolded(sandbox, `${crowd}${small}app;rare;outer;inner 3\napp;rare;tiny 1\n`, '--save', 'one');
+  const { url } = await sandbox.serve(['--no-collect']);
+  await tab.visit(url);
+  await tab.hover('quiet');
+  await tab.shows('#tooltip', /zoom in for more/);
+  await tab.page.fill('#search', '^first$');
+  await tab.shows('#matched', /^No match$/);
+  await tab.click('quiet');
+  await tab.shows('#matched', /matched in this zoom/);
+  await tab.click('app');
+  await assertShare(tab, 'crowd', 201 / 241);
+
+  // A link to a box that the first answer lacks.
+  const { frames, nodes } = await (await fetch(`${url}/api/v1/flamegraph?root=app%3Brare`)).json();
+  const zoom = new Tree(frames, nodes, nodes.total).keyOf(2);
+  for (const base of ['', '@one']) {
+    await tab.visit(`${url}/?zoom=${zoom}&base=${base}`);
+    await assertShare(tab, 'outer', 0.75);
+    await tab.click('outer');
+    await assertShare(tab, 'inner', 1);
+  }
 });
