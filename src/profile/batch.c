@@ -29,8 +29,10 @@ void batch_free(struct batch *batch)
 		free(series->samples.items);
 	ARRAY_FOREACH(group, batch->span_groups)
 		span_group_release(group);
-	ARRAY_FOREACH(counter, batch->counters)
+	ARRAY_FOREACH(counter, batch->counters) {
 		free(counter->points.items);
+		free(counter->spreads.items);
+	}
 	frame_table_release(&batch->frames);
 	tree_release(&batch->tree);
 	free(batch->frame_refs.items);

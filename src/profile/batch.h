@@ -30,6 +30,7 @@ enum series_flag {
 	SERIES_ESTIMATED = 2, /* inferred, not observed */
 	SERIES_TIMED = 4,     /* its samples have slots */
 	SERIES_UNCOUNTED = 8, /* the source gave values only, so `count` says nothing */
+	SERIES_FOLDED = 16, /* a rollup summed several series into it, and dropped their labels */
 };
 
 struct sample {
@@ -74,10 +75,24 @@ struct counter_point {
 	int64_t time, value;
 };
 
+/* The readings that a rollup's point is the mean of. */
+struct counter_spread {
+	uint64_t count;
+	int64_t min, max;
+};
+
 struct counter {
 	struct counter_key key;
 	ARRAY(struct counter_point) points; /* oldest first */
+	ARRAY(struct counter_spread) spreads; /* by point; in a rollup only */
 };
+
+static inline struct counter_spread counter_spread_of(const struct counter *counter, size_t point)
+{
+	int64_t value = counter->points.items[point].value;
+
+	return point < counter->spreads.count ? counter->spreads.items[point] : (struct counter_spread){1, value, value};
+}
 
 /* Which build of an image the frames came from. Both are strings of the batch; the id is hex. */
 struct build {
@@ -103,6 +118,9 @@ struct note {
  * are for the quality account alone, and are no warnings.
  */
 #define ADVICE_TOPIC "quality"
+#define COUNTERS_TOPIC "counters"
+/* The code of a rollup's note that a block could not be read into it. */
+#define NOTE_DAMAGED "damaged"
 
 struct batch {
 	uint8_t run[RUN_ID_SIZE]; /* random, one for each serve, record or import */
@@ -176,6 +194,12 @@ void batch_trim_spans(struct batch *batch);
 static inline const char *batch_text(const struct batch *batch, uint32_t string)
 {
 	return interner_text(&batch->strings, string);
+}
+
+/* Of `frames` or of `frame_refs`, with id 0. */
+static inline size_t batch_frame_count(const struct batch *batch)
+{
+	return MAX(frame_table_count(&batch->frames), batch->frame_refs.count);
 }
 
 static inline bool note_is_advice(const struct batch *batch, const struct note *note)

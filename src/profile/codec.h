@@ -25,6 +25,7 @@ enum batch_section {
 	SECTION_COUNTERS = 20,
 	SECTION_BUILDS = 22,
 	SECTION_NOTES = 24,
+	SECTION_SPREADS = 25,
 };
 
 /*

@@ -1,9 +1,7 @@
 #include "profile/codec.h"
 
-#include <zstd.h>
-#include <zstd_errors.h>
-
 #include "base/cursor.h"
+#include "profile/envelope.h"
 
 struct decoder {
 	struct batch *batch;
@@ -150,7 +148,7 @@ static void read_frame_refs(struct decoder *d)
 static void read_tree(struct decoder *d)
 {
 	struct tree *tree = &d->batch->tree;
-	size_t frames = MAX(frame_table_count(&d->batch->frames), d->batch->frame_refs.count);
+	size_t frames = batch_frame_count(d->batch);
 
 	GET_ARRAY(d, tree->nodes, 2);
 	for (size_t at = 0; at < tree->nodes.count; at++) {
@@ -321,6 +319,19 @@ static void read_notes(struct decoder *d)
 	}
 }
 
+static void read_spreads(struct decoder *d)
+{
+	ARRAY_FOREACH(counter, d->batch->counters) {
+		ARRAY_FOREACH(point, counter->points) {
+			struct counter_spread spread = {.count = get(d)};
+
+			spread.min = (int64_t)get_sum(d, point->value);
+			spread.max = (int64_t)get_sum(d, point->value);
+			d->batch->failed |= ARRAY_PUSH(counter->spreads, spread) < 0;
+		}
+	}
+}
+
 static void (*const readers[])(struct decoder *d) = {
 	[SECTION_STRINGS] = read_strings, [SECTION_HEADER] = read_header,
 	[SECTION_FRAMES] = read_frames,   [SECTION_FRAME_REFS] = read_frame_refs,
@@ -328,18 +339,8 @@ static void (*const readers[])(struct decoder *d) = {
 	[SECTION_LINES] = read_lines,     [SECTION_SERIES] = read_series,
 	[SECTION_SPANS] = read_spans,     [SECTION_COUNTERS] = read_counters,
 	[SECTION_BUILDS] = read_builds,   [SECTION_NOTES] = read_notes,
+[SECTION_SPREADS] = read_spreads,
 };
-
-static int damaged(struct error *err, const char *where)
-{
-	return error_set(err, -EBADMSG, "the batch is damaged: %s", where);
-}
-
-static int too_new(struct error *err)
-{
-	return error_set(err, -EPROTONOSUPPORT,
-	                 "the batch was written by a newer flamewell: upgrade this one");
-}
 
 int batch_decode_sections(const void *bytes, size_t size, struct batch **ret, struct error *err)
 {
@@ -354,13 +355,13 @@ int batch_decode_sections(const void *bytes, size_t size, struct batch **ret, st
 		struct decoder d = {batch, cursor_slice(&body, cursor_varint(&body))};
 
 		if (body.failed || tag <= previous)
-			return damaged(err, "its sections are cut or out of order");
+			return error_damaged(err, "its sections are cut or out of order");
 		previous = tag;
 		has_header |= tag == SECTION_HEADER;
 		if (tag < COUNT_OF(readers) && readers[tag])
 			readers[tag](&d);
 		else if (tag % 2 == 0)
-			return too_new(err);
+			return error_too_new(err);
 		if (batch_failed(batch))
 			return error_nomem(err);
 		if (d.in.failed)
@@ -368,34 +369,14 @@ int batch_decode_sections(const void *bytes, size_t size, struct batch **ret, st
 			                 (int)tag);
 	}
 	if (!has_header)
-		return damaged(err, "it has no header");
+		return error_damaged(err, "it has no header");
 	*ret = TAKE_PTR(batch);
 	return 0;
 }
 
 int batch_decode(const void *bytes, size_t size, struct batch **ret, struct error *err)
 {
-	struct cursor in = cursor_over(bytes, size);
-	const uint8_t *magic = cursor_take(&in, strlen(BATCH_MAGIC));
-	uint64_t version = cursor_varint(&in);
-	AUTO_FREE void *body = NULL;
-	unsigned long long expected;
-	size_t expanded;
+	AUTO(buffer_release) struct buffer body = {0};
 
-	if (!magic || memcmp(magic, BATCH_MAGIC, strlen(BATCH_MAGIC)) != 0 || version == 0)
-		return damaged(err, "it does not start as a batch does");
-	if (version > BATCH_FORMAT_VERSION)
-		return too_new(err);
-	expected = ZSTD_getFrameContentSize(in.at, cursor_left(&in));
-	if (expected > BATCH_MAX_BYTES)
-		return damaged(err, "its size is unreadable or beyond 1 GiB");
-	body = malloc(expected + 1);
-	if (!body)
-		return error_nomem(err);
-	expanded = ZSTD_decompress(body, expected, in.at, cursor_left(&in));
-	if (ZSTD_getErrorCode(expanded) == ZSTD_error_memory_allocation)
-		return error_nomem(err);
-	if (ZSTD_isError(expanded))
-		return damaged(err, ZSTD_getErrorName(expanded));
-	return batch_decode_sections(body, expanded, ret, err);
+	return envelope_open(BATCH_MAGIC, bytes, size, &body, err) ?: batch_decode_sections(body.data, body.size, ret, err);
 }

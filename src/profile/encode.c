@@ -1,9 +1,7 @@
 /* Numbers of one kind are written side by side, in columns, which is what zstd packs best. */
 #include "profile/codec.h"
 
-#include <zstd.h>
-
-#define COMPRESSION_LEVEL 3
+#include "profile/envelope.h"
 
 struct encoder {
 	const struct batch *batch;
@@ -97,7 +95,7 @@ static void write_frames(struct encoder *e)
 
 static void write_frame_refs(struct encoder *e)
 {
-	size_t count = frame_table_count(&e->batch->frames) - 1;
+	size_t count = batch_frame_count(e->batch) - 1;
 	AUTO_FREE struct ordered *refs = e->frame_refs ? allocate(e, count, sizeof(*refs)) : NULL;
 
 	if (!refs)
@@ -337,6 +335,21 @@ static void write_notes(struct encoder *e)
 	}
 }
 
+static void write_spreads(struct encoder *e)
+{
+	if (!e->batch->counters.count || !e->batch->counters.items[0].spreads.count)
+		return;
+	ARRAY_FOREACH(counter, e->batch->counters) {
+		for (size_t i = 0; i < counter->points.count; i++) {
+			struct counter_spread spread = counter_spread_of(counter, i);
+
+			put(e, spread.count);
+			put_difference(e, spread.min, counter->points.items[i].value);
+			put_difference(e, spread.max, counter->points.items[i].value);
+		}
+	}
+}
+
 static const struct {
 	enum batch_section tag;
 	void (*write)(struct encoder *e);
@@ -347,41 +360,19 @@ static const struct {
 	{SECTION_LINES, write_lines},     {SECTION_SERIES, write_series},
 	{SECTION_SPANS, write_spans},     {SECTION_COUNTERS, write_counters},
 	{SECTION_BUILDS, write_builds},   {SECTION_NOTES, write_notes},
+{SECTION_SPREADS, write_spreads},
 };
-
-DEFINE_CLEANUP(ZSTD_CCtx *, ZSTD_freeCCtx)
-
-static int compress(const struct buffer *body, struct buffer *out, struct error *err)
-{
-	AUTO(ZSTD_freeCCtxp) ZSTD_CCtx *context = ZSTD_createCCtx();
-	size_t size = ZSTD_compressBound(body->size);
-	char *room;
-
-	buffer_puts(out, BATCH_MAGIC);
-	buffer_put_varint(out, BATCH_FORMAT_VERSION);
-	room = buffer_reserve(out, size);
-	if (!context || !room)
-		return error_nomem(err);
-	(void)ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
-	(void)ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
-	size = ZSTD_compress2(context, room, size, body->data, body->size);
-	if (ZSTD_isError(size))
-		return error_set(err, -ENOMEM, "cannot compress a batch: %s",
-		                 ZSTD_getErrorName(size));
-	buffer_commit(out, size);
-	return 0;
-}
 
 int batch_encode(const struct batch *batch, const uint64_t *frame_refs, struct buffer *out,
                  struct error *err)
 {
 	AUTO_FREE uint32_t *frame_ids =
-		calloc(frame_table_count(&batch->frames), sizeof(*frame_ids));
+		calloc(batch_frame_count(batch), sizeof(*frame_ids));
 	AUTO_FREE uint32_t *node_ids = calloc(tree_count(&batch->tree), sizeof(*node_ids));
 	struct encoder e = {batch, frame_refs, frame_ids, node_ids, {0}};
 	AUTO(buffer_release) struct buffer body = {0};
 
-	if (batch->frame_refs.count)
+	if (batch->frame_refs.count && !frame_refs)
 		return error_set(err, -ENOTSUP, "a batch without its frames cannot be encoded");
 	if (!frame_ids || !node_ids || batch_failed(batch))
 		return error_nomem(err);
@@ -396,9 +387,5 @@ int batch_encode(const struct batch *batch, const uint64_t *frame_refs, struct b
 		buffer_append(&body, e.section.data, e.section.size);
 	}
 	buffer_release(&e.section);
-	if (body.failed)
-		return error_nomem(err);
-	if (body.size > BATCH_MAX_BYTES)
-		return error_set(err, -EFBIG, "one window holds more than 1 GiB: split the input");
-	return compress(&body, out, err);
+	return envelope_seal(BATCH_MAGIC, &body, out, err);
 }

@@ -35,6 +35,27 @@ void frame_table_release(struct frame_table *table)
 	interner_release(&table->frames);
 }
 
+struct frame frame_as_function(struct frame frame, enum name_style style, struct buffer *scratch)
+{
+	struct frame shown = {.name = frame.name, .image = frame.image, .kind = frame.kind};
+
+	if (frame.kind == FRAME_IMPORTED || !frame_is_function(frame.kind))
+		return shown;
+	buffer_truncate(scratch, 0);
+	demangle(scratch, frame.name, style);
+	/* An inlined function may have no linkage name, and then is stored as it is written. */
+	if (frame.kind == FRAME_INLINED && style == NAMES_SHORT && scratch->size)
+		drop_template_arguments(scratch, 0);
+	shown.name = buffer_text(scratch);
+	shown.kind = frame.kind == FRAME_INLINED ? FRAME_NATIVE : frame.kind;
+	return shown;
+}
+
+const char *frame_image_name(struct frame frame)
+{
+	return *frame.image ? frame.image : frame.kind == FRAME_KERNEL ? "[kernel]" : "[unknown]";
+}
+
 const char *frame_kind_name(enum frame_kind kind)
 {
 	static const char *const names[FRAME_KIND_COUNT] = {

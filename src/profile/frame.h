@@ -1,6 +1,7 @@
 /* What a stack is made of, and a table that gives each distinct frame a dense id. */
 #pragma once
 
+#include "base/demangle.h"
 #include "base/interner.h"
 
 /* Stored in databases and batches: add kinds at the end, and never renumber. */
@@ -48,6 +49,22 @@ static inline size_t frame_table_count(const struct frame_table *table)
 static inline bool frame_table_failed(const struct frame_table *table)
 {
 	return table->strings.failed || table->frames.failed;
+}
+
+#define PRUNED_FRAME ((struct frame){"[pruned]", "", "", 0, FRAME_PRUNED})
+
+/*
+ * A function is its shown name and its image, so it matches across builds and whether or not it was
+ * inlined. The name may be held in `scratch`.
+ */
+struct frame frame_as_function(struct frame frame, enum name_style style, struct buffer *scratch);
+/* What a report by image calls the frame's. */
+const char *frame_image_name(struct frame frame);
+
+/* Whether frames of this kind are code, as opposed to marks on a stack. */
+static inline bool frame_is_function(enum frame_kind kind)
+{
+	return kind != FRAME_PROCESS && kind != FRAME_INCOMPLETE && kind != FRAME_PRUNED;
 }
 
 const char *frame_kind_name(enum frame_kind kind);

@@ -49,9 +49,3 @@ int graph_outline(struct graph *graph, struct outline *ret);
 /* Drops the smallest subtrees until `max_nodes` are left; totals stay. Returns 0 or -ENOMEM. */
 int outline_cut(struct outline *outline, size_t max_nodes);
 void outline_release(struct outline *outline);
-
-/* Whether frames of this kind are code, as opposed to marks on a stack. */
-static inline bool frame_is_function(enum frame_kind kind)
-{
-	return kind != FRAME_PROCESS && kind != FRAME_INCOMPLETE && kind != FRAME_PRUNED;
-}

@@ -24,9 +24,8 @@ int64_t span_bucket_middle(uint32_t bucket)
 	return ((int64_t)(bucket % 32 + 32) << shift) + (1LL << (shift - 1));
 }
 
-static int count_dropped(struct span_group *group, int64_t duration)
+static int count_in_bucket(struct span_group *group, uint32_t bucket, uint64_t count)
 {
-	uint32_t bucket = span_bucket_of(duration);
 	size_t low = 0, high = group->dropped.count;
 
 	while (low < high) {
@@ -44,19 +43,44 @@ static int count_dropped(struct span_group *group, int64_t duration)
 		        (group->dropped.count++ - low) * sizeof(struct span_bucket));
 		group->dropped.items[low] = (struct span_bucket){.bucket = bucket};
 	}
-	group->dropped.items[low].count++;
+	group->dropped.items[low].count += count;
+	return 0;
+}
+
+static int count_dropped(struct span_group *group, int64_t duration)
+{
+	return count_in_bucket(group, span_bucket_of(duration), 1);
+}
+
+static void add_sums(struct span_group *group, const struct span_group *more)
+{
+	group->min = group->calls ? MIN(group->min, more->min) : more->min;
+	group->max = MAX(group->max, more->max);
+	group->calls += more->calls;
+	group->total = saturating_add(group->total, more->total);
+	group->self = saturating_add(group->self, more->self);
+	group->wait = saturating_add(group->wait, more->wait);
+	group->bytes = saturating_add(group->bytes, more->bytes);
+}
+
+int span_group_absorb(struct span_group *group, const struct span_group *more)
+{
+	add_sums(group, more);
+	ARRAY_FOREACH(span, more->kept)
+		if (count_dropped(group, span->duration) < 0)
+			return -ENOMEM;
+	ARRAY_FOREACH(bucket, more->dropped)
+		if (count_in_bucket(group, bucket->bucket, bucket->count) < 0)
+			return -ENOMEM;
 	return 0;
 }
 
 int span_group_add(struct span_group *group, const struct span *span)
 {
-	group->min = group->calls ? MIN(group->min, span->duration) : span->duration;
-	group->max = MAX(group->max, span->duration);
-	group->calls++;
-	group->total = saturating_add(group->total, span->duration);
-	group->self = saturating_add(group->self, span->self);
-	group->wait = saturating_add(group->wait, span->wait);
-	group->bytes = saturating_add(group->bytes, span->bytes);
+	struct span_group one = {.calls = 1, .self = span->self, .wait = span->wait, .bytes = span->bytes};
+
+	one.total = one.min = one.max = span->duration;
+	add_sums(group, &one);
 	if (group->dropped.count && span->duration <= group->keep_above)
 		return count_dropped(group, span->duration);
 	return ARRAY_PUSH(group->kept, *span) < 0 ? -ENOMEM : 1;

@@ -43,6 +43,8 @@ struct span_group {
 
 /* Returns 1 if the span was kept, 0 if it was only counted, or -ENOMEM. */
 int span_group_add(struct span_group *group, const struct span *span);
+/* Counts all of `more` and keeps none of it. Returns 0 or -ENOMEM. */
+int span_group_absorb(struct span_group *group, const struct span_group *more);
 /* Keeps the `limit` longest spans; `limit` is at least 1. Returns 0 or -ENOMEM. */
 int span_group_trim(struct span_group *group, size_t limit);
 void span_group_release(struct span_group *group);

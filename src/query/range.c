@@ -108,7 +108,7 @@ static int unknown_snapshot(struct store *store, const char *name, struct error 
 static int resolve_snapshot(struct store *store, struct range *range, struct error *err)
 {
 	struct time_range whole;
-	int status = store_find_snapshot(store, range->snapshot, &whole, err);
+	int status = store_find_snapshot(store, range->snapshot, &whole, range->where, err);
 	long double length;
 
 	if (status < 0)

@@ -41,6 +41,7 @@ struct run {
 	enum batch_origin origin;
 	int64_t start, end; /* widened to cover its batches */
 	bool whole_job;     /* it saw a job from start to end, so diffs compare time per run */
+	bool joins_last;    /* it repeats the run that this handle finished before: both are @last */
 	struct save save;
 };
 
@@ -124,6 +125,16 @@ struct block_list {
 
 void block_list_release(struct block_list *list);
 
+/* A raw sample's slot (as its first nanosecond), an overview's cell, or else all of the block. */
+struct time_range block_sample_time(const struct block *block, const struct series *series,
+                                    const struct sample *sample);
+
+/* Whether a failure to read concerns that block alone, so that the others can still be served. */
+static inline bool error_is_of_block(const struct error *err)
+{
+	return err->code == -EBADMSG || err->code == -EPROTONOSUPPORT;
+}
+
 /*
  * These three append to `ret`, and set each block's `has_type` by whether it holds a profile of
  * `type`; for NULL, spans. The first gives raw blocks, or all that a snapshot pins.
@@ -174,9 +185,15 @@ struct store_usage {
 
 int store_measure(struct store *store, struct store_usage *ret, struct error *err);
 
+#define MAX_SNAPSHOT_WHERE 2048
+
+/* Pins blocks as a snapshot, which then answers for `time` and for what `where` selects. */
+int store_save_blocks(struct store *store, const struct save *save, const struct block_list *list,
+                      struct time_range time, const char *where, struct error *err);
+
 /* The time that a snapshot spans. -ENOENT, with no message, if there is no such snapshot. */
 int store_find_snapshot(struct store *store, const char *name, struct time_range *ret,
-                        struct error *err);
+                        char ret_where[MAX_SNAPSHOT_WHERE], struct error *err);
 
 /* A row of one of the lists below; each sets the fields that it names. */
 struct catalog_entry {

@@ -125,15 +125,31 @@ int db_finish(struct store *store, struct error *err)
 	for (sqlite3_stmt *each = NULL; (each = sqlite3_next_stmt(store->db, each));)
 		if (sqlite3_stmt_busy(each))
 			(void)sqlite3_reset(each);
-	if (!sqlite3_get_autocommit(store->db))
+	if (!sqlite3_get_autocommit(store->db) && !store->reading)
 		(void)db_run(store, "COMMIT", "");
 	if (!db_failed(store))
 		return 0;
-	if (!sqlite3_get_autocommit(store->db))
+	if (!sqlite3_get_autocommit(store->db) && !store->reading)
 		(void)sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
 	*err = store->failure;
 	store->failure.code = 0;
 	return err->code;
+}
+
+int store_begin_reading(struct store *store, struct error *err)
+{
+	if (store->reading++ == 0)
+		(void)db_run(store, "BEGIN", "");
+	if (db_finish(store, err) == 0)
+		return 0;
+	store->reading--;
+	return err->code;
+}
+
+void store_end_reading(struct store *store)
+{
+	if (--store->reading == 0 && !sqlite3_get_autocommit(store->db))
+		(void)sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
 }
 
 struct time_range db_time_range(sqlite3_stmt *statement, int column)

@@ -7,7 +7,7 @@
 #include <sqlite3.h>
 
 #include "base/map.h"
-#include "store/store.h"
+#include "store/rollup/rollup.h"
 
 #define APPLICATION_ID 0x464c574c /* "FLWL" */
 
@@ -26,6 +26,16 @@ struct store {
 	struct map statements; /* prepared, by the address of their text */
 	struct error failure;
 	struct buffer frame_text;
+	int64_t last_job; /* of the run that this handle finished last */
+	unsigned reading; /* how deep in store_begin_reading() */
+
+	/* For upkeep. */
+	int64_t log_mark, new_name_bytes;
+	bool has_worked;
+	struct map identity_of_ref; /* positions plus one */
+	ARRAY(struct frame_identity) identities;
+	struct map live_frames; /* a word of bits for each 32 ids */
+	int64_t marked_through; /* a block's id */
 };
 
 /*
@@ -57,8 +67,7 @@ int schema_prepare(struct store *store, enum store_access access, struct error *
 
 /* In snapshot.c. Both work inside the caller's transaction. */
 void snapshot_save_run(struct store *store, const struct save *save, int64_t run);
-/* The id of a named snapshot, or of the run that "last" or "current" stands for; 0 if none. */
-int64_t snapshot_resolve(struct store *store, const char *name, bool *ret_is_run);
+int64_t snapshot_pinned_bytes(struct store *store);
 
 /* Copies the entry's strings. */
 void catalog_add(struct store *store, struct catalog *catalog, struct catalog_entry entry);

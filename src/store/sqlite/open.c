@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/cursor.h"
-#include "store/sqlite/connection.h"
+#include "store/sqlite/upkeep.h"
 
 #define BUSY_TIMEOUT_MS 60000
 #define CLOSE_TIMEOUT_MS 1000
@@ -137,8 +137,8 @@ int store_open(const char *path, enum store_access access, struct store **ret, s
 	db_run_script(store, "PRAGMA temp_store=MEMORY; PRAGMA cache_size=-2048");
 	if (access == STORE_WRITE) {
 		switch_to_wal(store);
-		db_run_script(store, "PRAGMA synchronous=NORMAL; PRAGMA secure_delete=OFF;"
-		                     "PRAGMA journal_size_limit=16777216");
+		db_run_script(store, "PRAGMA synchronous=NORMAL; PRAGMA secure_delete=OFF");
+		settings_limit_log(store);
 	}
 	(void)db_run(store, "SELECT max(id) FROM run", ""); /* opens the -wal and -shm files now */
 	if (db_finish(store, err) < 0)
@@ -162,6 +162,9 @@ void store_close(struct store *store)
 	}
 	(void)sqlite3_close(store->db);
 	map_release(&store->statements);
+	map_release(&store->identity_of_ref);
+	map_release(&store->live_frames);
+	ARRAY_FREE(store->identities);
 	buffer_release(&store->frame_text);
 	free(store->path);
 	free(store);

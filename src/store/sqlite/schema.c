@@ -34,6 +34,29 @@ static const char *const migrations[] = {
 	" matcher TEXT NOT NULL DEFAULT '', start_ns INT NOT NULL, end_ns INT NOT NULL);\n"
 	"CREATE TABLE pin(snapshot INT, block INT, PRIMARY KEY(snapshot, block)) WITHOUT ROWID;\n"
 	"CREATE INDEX pin_by_block ON pin(block);\n",
+
+	"ALTER TABLE block ADD origin INT NOT NULL DEFAULT 0;\n"
+	"ALTER TABLE block ADD parent INT NOT NULL DEFAULT 0;\n"
+	"ALTER TABLE block ADD has_children INT NOT NULL DEFAULT 0;\n"
+	"ALTER TABLE block ADD bytes INT NOT NULL DEFAULT 0;\n"
+	"ALTER TABLE block ADD stretches BLOB;\n"
+	"ALTER TABLE block DROP covered_ns;\n"
+	"UPDATE block SET origin = ifnull((SELECT origin FROM run WHERE id = block.run), 0),\n"
+	" bytes = ifnull((SELECT length(batch) FROM block_data WHERE block = block.id), 0),\n"
+	" parent = -(end_ns - start_ns > 300000000000);\n"
+	"CREATE INDEX block_by_parent ON block(parent, tier, reach_ns, start_ns);\n"
+	"CREATE TABLE block_overview(block INTEGER PRIMARY KEY, batch BLOB NOT NULL);\n"
+
+	"ALTER TABLE run ADD job INT;\n"
+	"ALTER TABLE run ADD saved_block INT NOT NULL DEFAULT 0;\n"
+	"ALTER TABLE run ADD saved_ns INT;\n"
+	"UPDATE run SET job = id;\n"
+	"CREATE INDEX run_by_job ON run(job);\n"
+	"CREATE TABLE expired(run INT, first INT, last INT NOT NULL,\n"
+	" PRIMARY KEY(run, first)) WITHOUT ROWID;\n"
+
+	"ALTER TABLE frame DROP last_day;\n"
+	"CREATE TABLE setting(name TEXT PRIMARY KEY, value INT NOT NULL) WITHOUT ROWID;\n",
 };
 
 #define SCHEMA_VERSION ((int64_t)COUNT_OF(migrations))

@@ -1,7 +1,8 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "store/sqlite/connection.h"
+#include "base/time_text.h"
+#include "store/sqlite/upkeep.h"
 
 #define MAX_NAME_LENGTH 200
 
@@ -15,17 +16,16 @@ static bool is_built_in(const char *name)
 	return text_equal(name, "last") || text_equal(name, "current");
 }
 
-int64_t snapshot_resolve(struct store *store, const char *name, bool *ret_is_run)
+int64_t snapshot_resolve(struct store *store, const char *name, enum chosen_by *ret_by)
 {
-	*ret_is_run = is_built_in(name);
-	if (!*ret_is_run)
+	*ret_by = !is_built_in(name) ? CHOSEN_PINS : text_equal(name, "last") ? CHOSEN_JOB : CHOSEN_CURRENT;
+	if (*ret_by == CHOSEN_PINS)
 		return find_named(store, name);
-	if (text_equal(name, "current"))
-		return db_run(store, "SELECT max(id) FROM run WHERE origin = ?", "n",
-		              ORIGIN_DAEMON);
+	if (*ret_by == CHOSEN_CURRENT)
+		return db_run(store, "SELECT max(id) FROM run WHERE origin = ?", "n", ORIGIN_DAEMON);
 	/* A recording that was killed never finished, and counts only if no other did. */
 	return db_run(store,
-	              "SELECT id FROM run WHERE origin != ? ORDER BY finish_order DESC, id DESC",
+	              "SELECT job FROM run WHERE origin != ? ORDER BY finish_order DESC, id DESC",
 	              "n", ORIGIN_DAEMON);
 }
 
@@ -68,23 +68,119 @@ static bool delete_named(struct store *store, const char *name)
 	return id != 0;
 }
 
-void snapshot_save_run(struct store *store, const struct save *save, int64_t run)
+int64_t snapshot_pinned_bytes(struct store *store)
 {
-	int64_t snapshot;
+	return db_run(store, "SELECT sum(bytes) FROM block WHERE id IN (SELECT block FROM pin)", "");
+}
 
-	if (!save->name)
-		return;
+/* Yields the snapshot that is to get the pins. */
+static int64_t begin_saving(struct store *store, const struct save *save, struct time_range time, const char *where)
+{
 	check_save(store, save);
 	if (save->mode == SAVE_REPLACE)
 		(void)delete_named(store, save->name);
-	snapshot = db_run(store,
-	                  "INSERT INTO snapshot(name, start_ns, end_ns)"
-	                  " SELECT ?, start_ns, end_ns FROM run WHERE id = ? ON CONFLICT DO UPDATE"
-	                  " SET start_ns = min(start_ns, excluded.start_ns),"
-	                  " end_ns = max(end_ns, excluded.end_ns) RETURNING id",
-	                  "ti", save->name, run);
+	if (db_run(store, "SELECT 1 FROM snapshot WHERE name = ? AND matcher != ?", "tt", save->name, where))
+		error_format(&store->failure, -EINVAL,
+		             "the snapshot '%s' has another where: give the same one, or choose another name", save->name);
+	return db_run(store,
+	              "INSERT INTO snapshot(name, matcher, start_ns, end_ns) VALUES(?, ?, ?, ?)"
+	              " ON CONFLICT DO UPDATE SET start_ns = min(start_ns, excluded.start_ns),"
+	              " end_ns = max(end_ns, excluded.end_ns) RETURNING id",
+	              "ttii", save->name, where, time.from, time.to);
+}
+
+/* A quarter of the room stays free of pins, for their frames and for new windows. */
+static void end_saving(struct store *store, int64_t snapshot)
+{
+	int64_t room = settings_file_room(store), pinned;
+
+	/* A rollup holds its descendants, which must not count a second time. */
+	(void)db_run(store,
+	             "WITH RECURSIVE held(id) AS (SELECT b.id FROM pin p JOIN block b ON b.parent = p.block"
+	             " WHERE p.snapshot = ?1 UNION SELECT b.id FROM held JOIN block b ON b.parent = held.id)"
+	             " DELETE FROM pin WHERE snapshot = ?1 AND block IN held",
+	             "i", snapshot);
+	pinned = snapshot_pinned_bytes(store);
+	if (pinned > room - room / 4 && !db_failed(store))
+		error_format(&store->failure, -ENOSPC,
+		             "snapshots would take %s, and the disk limit leaves them %s: delete one, save a "
+		             "shorter range, or raise --max-disk",
+		             size_text((double)pinned).text, size_text((double)room * 0.75).text);
+}
+
+static bool read_time(struct store *store, const char *sql, int64_t id, struct time_range *ret)
+{
+	sqlite3_stmt *row = db_query(store, sql, "i", id);
+	bool found = db_next_row(store, row) && sqlite3_column_type(row, 0) != SQLITE_NULL;
+
+	if (found)
+		*ret = db_time_range(row, 0);
+	db_check(store, sqlite3_reset(row));
+	return found;
+}
+
+void snapshot_save_run(struct store *store, const struct save *save, int64_t run)
+{
+	struct time_range time;
+	int64_t snapshot;
+
+	if (!save->name || !read_time(store, "SELECT start_ns, end_ns FROM run WHERE id = ?", run, &time))
+		return;
+	snapshot = begin_saving(store, save, time, "");
 	(void)db_run(store, "INSERT OR IGNORE INTO pin SELECT ?, id FROM block WHERE run = ?", "ii",
 	             snapshot, run);
+	end_saving(store, snapshot);
+}
+
+int store_save_blocks(struct store *store, const struct save *save, const struct block_list *list,
+                      struct time_range time, const char *where, struct error *err)
+{
+	int64_t snapshot;
+
+	db_begin(store);
+	snapshot = begin_saving(store, save, time, where);
+	ARRAY_FOREACH(block, list->blocks) {
+		if (!db_run(store, "SELECT 1 FROM block WHERE id = ?", "i", block->id) && !db_failed(store))
+			error_format(&store->failure, -EAGAIN, "part of the range expired just now: try again");
+		(void)db_run(store, "INSERT OR IGNORE INTO pin VALUES(?, ?)", "ii", snapshot, block->id);
+	}
+	end_saving(store, snapshot);
+	return db_finish(store, err);
+}
+
+/* After a clock was set back, its windows can start before the last save's end. */
+static const char time_of_current[] =
+	"SELECT min(since, ifnull((SELECT min(start_ns) FROM block WHERE run = r.id AND id > r.saved_block), since)),"
+	" end_ns FROM (SELECT *, ifnull(saved_ns, start_ns) AS since FROM run WHERE id = ?) r";
+
+int store_save_current(struct store *store, const struct save *save, struct error *err)
+{
+	enum chosen_by by;
+	struct time_range time;
+	int64_t run, snapshot;
+
+	db_begin(store);
+	run = snapshot_resolve(store, "current", &by);
+	if (!read_time(store, time_of_current, run, &time) || time.from == time.to) {
+		if (!db_failed(store))
+			error_format(&store->failure, -ENODATA,
+			             "the daemon has stored nothing since its start or the last save: "
+			             "flamewell ctl status says whether it is collecting");
+		return db_finish(store, err);
+	}
+	snapshot = begin_saving(store, save, time, "");
+	/* Where its raw windows have expired, the finest rollups stand for them. */
+	(void)db_run(store,
+	             "INSERT OR IGNORE INTO pin SELECT ?1, b.id FROM run r, block b WHERE r.id = ?2"
+	             " AND (b.run = r.id AND b.id > r.saved_block OR b.tier > 0 AND NOT b.has_children"
+	             " AND b.origin = r.origin AND b.start_ns >= ?3"
+	             " AND b.host = (SELECT host FROM block WHERE run = r.id))",
+	             "iii", snapshot, run, time.from);
+	(void)db_run(store,
+	             "UPDATE run SET saved_ns = end_ns, saved_block = (SELECT max(id) FROM block) WHERE id = ?",
+	             "i", run);
+	end_saving(store, snapshot);
+	return db_finish(store, err);
 }
 
 int store_delete_snapshot(struct store *store, const char *name, struct error *err)
@@ -97,18 +193,19 @@ int store_delete_snapshot(struct store *store, const char *name, struct error *e
 }
 
 int store_find_snapshot(struct store *store, const char *name, struct time_range *ret,
-                        struct error *err)
+                        char ret_where[MAX_SNAPSHOT_WHERE], struct error *err)
 {
-	bool is_run;
-	int64_t id = snapshot_resolve(store, name, &is_run);
-	sqlite3_stmt *row = db_query(store,
-	                             is_run ? "SELECT start_ns, end_ns FROM run WHERE id = ?"
-	                                    : "SELECT start_ns, end_ns FROM snapshot WHERE id = ?",
-	                             "i", id);
-	bool found = db_next_row(store, row);
+	static const char *const times[] = {
+		[CHOSEN_JOB] = "SELECT min(start_ns), max(end_ns) FROM run WHERE job = ?",
+		[CHOSEN_CURRENT] = time_of_current,
+		[CHOSEN_PINS] = "SELECT start_ns, end_ns FROM snapshot WHERE id = ?",
+	};
+	enum chosen_by by;
+	int64_t id = snapshot_resolve(store, name, &by);
+	bool found = read_time(store, times[by], id, ret);
+	sqlite3_stmt *row = db_query(store, "SELECT matcher FROM snapshot WHERE name = ?", "t", name);
 
-	if (found)
-		*ret = db_time_range(row, 0);
+	text_copy(ret_where, MAX_SNAPSHOT_WHERE, db_next_row(store, row) ? db_text(row, 0) : "");
 	return db_finish(store, err) ?: found ? 0 : -ENOENT;
 }
 

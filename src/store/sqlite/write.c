@@ -2,7 +2,7 @@
 #include <xxhash.h>
 
 #include "profile/codec.h"
-#include "store/sqlite/connection.h"
+#include "store/sqlite/upkeep.h"
 
 /* One thing that a batch holds. The names are strings of the batch. */
 struct content_item {
@@ -24,8 +24,8 @@ static int64_t put_run(struct store *store, const uint8_t *uuid, enum batch_orig
 	             " WHERE NOT EXISTS (SELECT 1 FROM run WHERE uuid = ?1)",
 	             "bnii", uuid, (size_t)RUN_ID_SIZE, origin, time.from, time.to);
 	return db_run(store,
-	              "UPDATE run SET start_ns = min(start_ns, ?2), end_ns = max(end_ns, ?3)"
-	              " WHERE uuid = ?1 RETURNING id",
+	              "UPDATE run SET start_ns = min(start_ns, ?2), end_ns = max(end_ns, ?3),"
+	              " job = ifnull(job, id) WHERE uuid = ?1 RETURNING id",
 	              "bii", uuid, (size_t)RUN_ID_SIZE, time.from, time.to);
 }
 
@@ -35,25 +35,20 @@ static int64_t put_host(struct store *store, const char *name)
 	               ?: db_run(store, "INSERT INTO host(name) VALUES(?) RETURNING id", "t", name);
 }
 
-static int64_t put_frame(struct store *store, struct frame frame, int64_t day)
+int64_t put_frame(struct store *store, struct frame frame)
 {
-	int64_t hash = (int64_t)XXH64(frame.name, strlen(frame.name), 0), line = frame.line, id;
-	sqlite3_stmt *row =
-		db_query(store,
-	                 "SELECT id, last_day FROM frame WHERE name_hash = ? AND name = ?"
+	int64_t hash = (int64_t)XXH64(frame.name, strlen(frame.name), 0), line = frame.line;
+	int64_t id = db_run(store,
+	                 "SELECT id FROM frame WHERE name_hash = ? AND name = ?"
 	                 " AND image = ? AND kind = ? AND file = ? AND line = ?",
 	                 "ittnti", hash, frame.name, frame.image, frame.kind, frame.file, line);
 
-	if (!db_next_row(store, row)) {
-		(void)db_run(store, "INSERT INTO frame VALUES(NULL, ?, ?, ?, ?, ?, ?, ?)",
-		             "ittntii", hash, frame.name, frame.image, frame.kind, frame.file, line,
-		             day);
-		return sqlite3_last_insert_rowid(store->db);
-	}
-	id = sqlite3_column_int64(row, 0);
-	if (sqlite3_column_int64(row, 1) < day)
-		(void)db_run(store, "UPDATE frame SET last_day = ? WHERE id = ?", "ii", day, id);
-	return id;
+	if (id)
+		return id;
+	(void)db_run(store, "INSERT INTO frame VALUES(NULL, ?, ?, ?, ?, ?, ?)",
+	             "ittnti", hash, frame.name, frame.image, frame.kind, frame.file, line);
+	store->new_name_bytes += (int64_t)(strlen(frame.name) + strlen(frame.image) + strlen(frame.file)) + NAME_OVERHEAD;
+	return sqlite3_last_insert_rowid(store->db);
 }
 
 static void put_label(struct store *store, const struct batch *batch, const char *key,
@@ -67,6 +62,8 @@ static void put_label(struct store *store, const struct batch *batch, const char
 	             " SET first_day = min(first_day, ?3), last_day = max(last_day, ?4)"
 	             " WHERE first_day > ?3 OR last_day < ?4",
 	             "ttii", key, value, batch->start / NS_PER_DAY, batch->end / NS_PER_DAY);
+	if (sqlite3_changes(store->db))
+		store->new_name_bytes += (int64_t)(strlen(key) + strlen(value)) + NAME_OVERHEAD / 4;
 }
 
 static void put_label_set(struct store *store, const struct batch *batch, uint32_t set)
@@ -161,76 +158,130 @@ static int64_t put_content(struct store *store, const struct batch *batch)
 }
 
 /* A block's length, rounded up: how far before a range it can start and still reach into it. */
-static int64_t put_reach(struct store *store, struct time_range time)
+static int64_t put_reach(struct store *store, enum tier tier, struct time_range time)
 {
 	int64_t reach = NS_PER_SECOND;
 
 	while (reach < time.to - time.from)
 		reach = reach > INT64_MAX / 4 ? INT64_MAX : reach * 4;
-	(void)db_run(store, "INSERT OR IGNORE INTO reach VALUES(0, ?)", "i", reach);
+	(void)db_run(store, "INSERT OR IGNORE INTO reach VALUES(?, ?)", "ni", tier, reach);
 	return reach;
 }
 
-static void put_data(struct store *store, int64_t block, const struct batch *batch)
+static int64_t put_block(struct store *store, const struct block *block, const struct batch *content, int parent)
+{
+	AUTO(buffer_release) struct buffer stretches = {0};
+
+	stretches_encode(block->stretches, block->stretch_count, &stretches);
+	if (stretches.failed)
+		db_check(store, SQLITE_NOMEM);
+	return db_run(store,
+	              "INSERT INTO block(tier, reach_ns, start_ns, end_ns, host, content, origin, parent,"
+	              " has_children, bytes, run, sequence, stretches)"
+	              " VALUES(?1, ?, ?, ?, ?, ?, ?, ?, ?1 > 0, ?9, nullif(?10, 0), iif(?10, ?11, NULL), ?12) RETURNING id",
+	              "niiiiinniiib", block->tier, put_reach(store, block->tier, block->time), block->time.from,
+	              block->time.to, put_host(store, block->host), put_content(store, content), block->origin, parent,
+	              block->bytes, block->run, content->sequence, stretches.data, stretches.size);
+}
+
+int64_t put_rollup(struct store *store, const struct block *block, const struct rollup_output *output)
+{
+	AUTO(buffer_release) struct buffer tree = {0};
+	AUTO(buffer_release) struct buffer overview = {0};
+	AUTO(buffer_release) struct buffer totals = {0};
+	struct error *err = &store->failure;
+	struct block sized = *block;
+
+	if (db_failed(store) || batch_encode(output->batch, output->batch->frame_refs.items, &tree, err) < 0 ||
+	    batch_encode(output->overview, NULL, &overview, err) < 0 || totals_encode(&output->totals, &totals, err) < 0)
+		return 0;
+	sized.bytes = (int64_t)(tree.size + overview.size + totals.size);
+	sized.id = put_block(store, &sized, output->overview, 0);
+	(void)db_run(store, "INSERT INTO block_data VALUES(?, ?, ?)", "ibb", sized.id, totals.data, totals.size, tree.data, tree.size);
+	(void)db_run(store, "INSERT INTO block_overview VALUES(?, ?)", "ib", sized.id, overview.data, overview.size);
+	return sized.id;
+}
+
+static void encode_with_refs(struct store *store, const struct batch *batch, struct buffer *out)
 {
 	size_t count = frame_table_count(&batch->frames);
 	AUTO_FREE uint64_t *refs = calloc(count, sizeof(*refs));
-	AUTO(buffer_release) struct buffer bytes = {0};
 
 	if (!refs)
 		db_check(store, SQLITE_NOMEM);
 	for (uint32_t id = 1; refs && id < count && !db_failed(store); id++)
-		refs[id] = put_frame(store, frame_table_get(&batch->frames, id),
-		                     batch->end / NS_PER_DAY);
-	if (!db_failed(store) && batch_encode(batch, refs, &bytes, &store->failure) == 0)
-		(void)db_run(store, "INSERT INTO block_data(block, batch) VALUES(?, ?)", "ib",
-		             block, bytes.data, bytes.size);
+		refs[id] = put_frame(store, frame_table_get(&batch->frames, id));
+	if (!db_failed(store))
+		(void)batch_encode(batch, refs, out, &store->failure);
+}
+
+/* A long batch is a summary already, and levels do not add up. */
+static bool can_roll_up(const struct batch *batch)
+{
+	ARRAY_FOREACH(series, batch->series)
+		if (series->key.flags & SERIES_LEVEL)
+			return false;
+	return batch->end - batch->start <= tier_length(TIER_MINUTES);
+}
+
+static bool was_stored(struct store *store, int64_t run, uint64_t sequence)
+{
+	return db_run(store,
+	              "SELECT EXISTS (SELECT 1 FROM block WHERE run = ?1 AND sequence = ?2) OR ?2 <="
+	              " (SELECT last FROM expired WHERE run = ?1 AND first <= ?2 ORDER BY first DESC)",
+	              "ii", run, sequence);
 }
 
 static void put_batch(struct store *store, const struct batch *batch)
 {
-	struct time_range time = time_of(batch->start, batch->end);
-	int64_t run, block;
+	struct block block = {.host = batch_text(batch, batch->host), .time = time_of(batch->start, batch->end), .origin = batch->origin};
+	AUTO(buffer_release) struct buffer bytes = {0};
 
 	if (batch->start < 0 || batch->end < batch->start) {
 		error_format(&store->failure, -ERANGE,
 		             "a batch ends before it starts, or starts before 1970: set the clock");
 		return;
 	}
-	run = put_run(store, batch->run, batch->origin, time);
-	if (db_run(store, "SELECT id FROM block WHERE run = ? AND sequence = ?", "ii", run,
-	           batch->sequence))
+	block.run = put_run(store, batch->run, batch->origin, block.time);
+	if (was_stored(store, block.run, batch->sequence))
 		return;
-	block = db_run(store,
-	               "INSERT INTO block VALUES(NULL, 0, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-	               "iiiiiiii", put_reach(store, time), time.from, time.to,
-	               batch->end - batch->start, put_host(store, batch_text(batch, batch->host)),
-	               run, batch->sequence, put_content(store, batch));
 	put_labels(store, batch);
-	put_data(store, block, batch);
+	encode_with_refs(store, batch, &bytes);
+	block.bytes = (int64_t)bytes.size;
+	block.id = put_block(store, &block, batch, can_roll_up(batch) ? 0 : -1);
+	(void)db_run(store, "INSERT INTO block_data(block, batch) VALUES(?, ?)", "ib", block.id, bytes.data, bytes.size);
+	setting_add(store, SETTING_NEW_NAME_BYTES, TAKE(store->new_name_bytes, 0));
 }
 
 int store_put(struct store *store, const struct batch *batch, struct error *err)
 {
+	int64_t used;
+
 	db_begin(store);
+	used = used_bytes(store);
 	put_batch(store, batch);
+	expire_after_write(store, used, batch->origin == ORIGIN_DAEMON);
 	return db_finish(store, err);
 }
 
 int store_finish_run(struct store *store, const struct run *run, struct batch *const *batches,
                      size_t count, struct error *err)
 {
-	int64_t id;
+	int64_t id, used;
 
 	db_begin(store);
+	used = used_bytes(store);
 	for (size_t i = 0; i < count; i++)
 		put_batch(store, batches[i]);
 	id = put_run(store, run->id, run->origin, time_of(run->start, run->end));
+	if (!run->joins_last || !store->last_job)
+		store->last_job = id;
 	(void)db_run(
 		store,
-		"UPDATE run SET whole_job = ?,"
+		"UPDATE run SET whole_job = ?, job = ?,"
 		" finish_order = (SELECT ifnull(max(finish_order), 0) + 1 FROM run) WHERE id = ?",
-		"ni", run->whole_job, id);
+		"nii", run->whole_job, store->last_job, id);
 	snapshot_save_run(store, &run->save, id);
+	expire_after_write(store, used, false);
 	return db_finish(store, err);
 }

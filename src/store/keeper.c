@@ -1,0 +1,119 @@
+#include "store/keeper.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+#define IDLE_SECONDS 5
+#define SECONDS_AFTER_FAILURE 60
+
+struct keeper {
+	pthread_t thread;
+	bool started;
+	int64_t boot_time; /* on the wall clock, as that stood at the start */
+
+	pthread_mutex_t lock; /* over the rest; held during a step */
+	pthread_cond_t woken;
+	atomic_int waiting; /* for the lock, which a busy thread would otherwise never give up */
+	struct store *store;
+	bool stopping;
+};
+
+int keeper_new(const char *path, const struct store_limits *limits, struct keeper **ret,
+               struct error *err)
+{
+	struct keeper *keeper = calloc(1, sizeof(*keeper));
+
+	if (!keeper)
+		return error_nomem(err);
+	(void)pthread_mutex_init(&keeper->lock, NULL);
+	(void)pthread_cond_init(&keeper->woken, NULL);
+	keeper->boot_time = wall_now() - clock_read(CLOCK_BOOTTIME);
+	if (store_open(path, STORE_WRITE, &keeper->store, err) < 0 ||
+	    store_set_limits(keeper->store, limits, err) < 0) {
+		keeper_free(keeper);
+		return err->code;
+	}
+	*ret = keeper;
+	return 0;
+}
+
+/* A clock that jumps ahead must not age the history, so ages go by the time that really passed. */
+static int take_step(struct keeper *keeper, struct error *err)
+{
+	int64_t now = wall_now(), steady = keeper->boot_time + clock_read(CLOCK_BOOTTIME);
+
+	return store_maintain(keeper->store, now, MIN(now, steady), err);
+}
+
+static void *keep(void *context)
+{
+	struct keeper *keeper = context;
+	struct error err, told = {0};
+
+	(void)pthread_mutex_lock(&keeper->lock);
+	while (!keeper->stopping) {
+		int status = take_step(keeper, &err);
+		struct timespec until;
+
+		if (status < 0 && !text_equal(err.message, told.message)) {
+			log_error("cannot roll up or trim the history: %s", err.message);
+			told = err;
+		}
+		if (status > 0 && !keeper->waiting)
+			continue;
+		(void)clock_gettime(CLOCK_MONOTONIC, &until);
+		until.tv_sec += status < 0 ? SECONDS_AFTER_FAILURE : IDLE_SECONDS;
+		(void)pthread_cond_clockwait(&keeper->woken, &keeper->lock, CLOCK_MONOTONIC, &until);
+	}
+	(void)pthread_mutex_unlock(&keeper->lock);
+	return NULL;
+}
+
+int keeper_start(struct keeper *keeper, struct error *err)
+{
+	errno = pthread_create(&keeper->thread, NULL, keep, keeper);
+	keeper->started = errno == 0;
+	return keeper->started ? 0 : error_set(err, system_error(), "cannot start a thread: %m");
+}
+
+static void interrupt(struct keeper *keeper)
+{
+	keeper->waiting++;
+	(void)pthread_mutex_lock(&keeper->lock);
+	keeper->waiting--;
+}
+
+static void resume(struct keeper *keeper)
+{
+	(void)pthread_cond_signal(&keeper->woken);
+	(void)pthread_mutex_unlock(&keeper->lock);
+}
+
+int keeper_set_limits(struct keeper *keeper, const struct store_limits *limits, struct error *err)
+{
+	int status;
+
+	interrupt(keeper);
+	status = store_set_limits(keeper->store, limits, err);
+	resume(keeper);
+	return status;
+}
+
+void keeper_free(struct keeper *keeper)
+{
+	if (!keeper)
+		return;
+	if (keeper->started) {
+		interrupt(keeper);
+		keeper->stopping = true;
+		resume(keeper);
+		(void)pthread_join(keeper->thread, NULL);
+	}
+	store_close(keeper->store);
+	(void)pthread_cond_destroy(&keeper->woken);
+	(void)pthread_mutex_destroy(&keeper->lock);
+	free(keeper);
+}

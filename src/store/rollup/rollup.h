@@ -1,0 +1,51 @@
+/*
+ * Sums blocks into one of the next tier, whose size is bounded whatever they hold. It does no I/O.
+ * Every input is seen twice: first surveyed, to learn which series, spans and counters matter
+ * most, and then added. Frames are the store's ids throughout.
+ */
+#pragma once
+
+#include "store/store.h"
+
+/* Equal numbers mean the same function, or the same image, as a report sees them. */
+struct frame_identity {
+	uint64_t function, image;
+	enum frame_kind kind;
+};
+
+struct rollup_options {
+	enum tier tier;
+	struct time_range time;
+	const char *host;
+	enum batch_origin origin;
+	uint64_t pruned_ref; /* of a frame of the kind FRAME_PRUNED */
+	int (*identify)(uint64_t ref, struct frame_identity *ret, void *context, struct error *err);
+	void *context;
+};
+
+/* For a raw block, `overview` is `batch` and `totals` is NULL. */
+struct rollup_input {
+	const struct block *block;
+	const struct batch *batch, *overview;
+	const struct totals *totals;
+};
+
+struct rollup_output {
+	struct batch *batch, *overview;
+	struct totals totals;
+};
+
+struct rollup;
+
+/* NULL when out of memory. */
+struct rollup *rollup_new(const struct rollup_options *options);
+void rollup_free(struct rollup *rollup);
+DEFINE_CLEANUP(struct rollup *, rollup_free)
+
+void rollup_survey(struct rollup *rollup, const struct batch *overview);
+/* With -EBADMSG, nothing was added. */
+int rollup_add(struct rollup *rollup, const struct rollup_input *input, struct error *err);
+/* Leaves a note that a block could not be read. */
+void rollup_add_damage(struct rollup *rollup, const struct block *block);
+/* The output belongs to the rollup. */
+int rollup_finish(struct rollup *rollup, const struct rollup_output **ret, struct error *err);

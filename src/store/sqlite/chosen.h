@@ -1,0 +1,56 @@
+/* The ways to choose blocks, as SQL. ?1 and ?2 are the time, and ?3 is the choice's id. */
+#pragma once
+
+#include "store/sqlite/connection.h"
+
+/* A block's `parent`, where it has none. */
+#define UNROLLED "0"
+#define NEVER_ROLLED "-1"
+
+#define OVERLAPS " AND b.start_ns < ?2 AND b.end_ns > ?1"
+#define IN_REACH                                                                                   \
+	" AND b.tier = r.tier AND b.reach_ns = r.length_ns AND b.start_ns > ?1 - r.length_ns"
+#define CHOSEN(from, sql) "WITH chosen AS (SELECT b.* FROM " from OVERLAPS ") " sql
+
+/* `sql` reads the table `chosen` and has a parameter ?4. */
+#define WITH_CHOSEN(sql)                                                                           \
+	{                                                                                          \
+		[CHOSEN_RAW] = CHOSEN("reach r CROSS JOIN block b INDEXED BY block_by_time WHERE r.tier = 0" IN_REACH, sql), \
+		[CHOSEN_ROOTS] = CHOSEN("reach r CROSS JOIN block b INDEXED BY block_by_parent" \
+		                        " WHERE b.parent IN (" UNROLLED ", " NEVER_ROLLED ")" IN_REACH, sql), \
+		[CHOSEN_UNROLLED] = CHOSEN("reach r CROSS JOIN block b INDEXED BY block_by_parent" \
+		                        " WHERE b.parent = " UNROLLED " AND r.tier = ?3 AND b.start_ns >= ?1" IN_REACH, sql), \
+		[CHOSEN_CHILDREN] = CHOSEN("block b WHERE b.parent = ?3", sql), \
+		[CHOSEN_JOB] = CHOSEN("run r CROSS JOIN block b WHERE r.job = ?3 AND b.run = r.id", sql), \
+		[CHOSEN_CURRENT] = CHOSEN("run r CROSS JOIN block b WHERE r.id = ?3 AND b.run = r.id" \
+		                          " AND b.id > r.saved_block", sql), \
+		[CHOSEN_PINS] = CHOSEN("pin p CROSS JOIN block b WHERE p.snapshot = ?3 AND b.id = p.block", sql), \
+	}
+
+enum chosen_by {
+	CHOSEN_RAW,
+	CHOSEN_ROOTS,
+	CHOSEN_UNROLLED, /* of a tier, that start in the time */
+	CHOSEN_CHILDREN,
+	CHOSEN_JOB,     /* the runs of @last */
+	CHOSEN_CURRENT, /* what a run has stored since it was last saved */
+	CHOSEN_PINS,
+};
+
+struct choice {
+	enum chosen_by by;
+	struct time_range time;
+	int64_t id;
+};
+
+/* In blocks.c. */
+struct choice choice_of(struct store *store, const struct selection *selection,
+                        enum chosen_by by_default);
+sqlite3_stmt *query_chosen(struct store *store, const char *const *forms, struct choice choice,
+                           int kind);
+void blocks_list(struct store *store, struct choice choice, const char *type, struct block_list *ret);
+/* Nothing for a block that was watched throughout. */
+void stretches_encode(const struct time_range *stretches, size_t count, struct buffer *out);
+
+/* In snapshot.c. The id of a named snapshot, or of what "last" or "current" stands for; or 0. */
+int64_t snapshot_resolve(struct store *store, const char *name, enum chosen_by *ret_by);

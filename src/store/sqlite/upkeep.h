@@ -1,0 +1,48 @@
+/* Private to sqlite/: what keeps the store small. All of it works inside the caller's transaction. */
+#pragma once
+
+#include "store/rollup/rollup.h"
+#include "store/sqlite/chosen.h"
+
+/* In settings.c. Stored by name: never rename. A setting that was never set is 0. */
+#define SETTING_MAX_BYTES "max_bytes"
+#define SETTING_NAME_BYTES "name_bytes"         /* of frames and labels, at the last sweep */
+#define SETTING_NEW_NAME_BYTES "new_name_bytes" /* added since */
+#define SETTING_DELETED_BYTES "deleted_bytes"   /* of blocks, since then */
+
+int64_t setting_get(struct store *store, const char *name);
+void setting_set(struct store *store, const char *name, int64_t value);
+void setting_add(struct store *store, const char *name, int64_t more);
+void settings_read_limits(struct store *store, struct store_limits *ret);
+/* Keeps the log within its part of the disk limit. */
+void settings_limit_log(struct store *store);
+/* What the disk limit leaves for the main file; INT64_MAX with no limit. */
+int64_t settings_file_room(struct store *store);
+
+/* In write.c. */
+int64_t put_frame(struct store *store, struct frame frame);
+/* Yields the new block's id. */
+int64_t put_rollup(struct store *store, const struct block *block,
+                   const struct rollup_output *output);
+
+/* In expire.c. */
+int64_t used_bytes(struct store *store);
+/* Each deletes a few blocks, and yields how many. */
+size_t expire_by_age(struct store *store, const struct store_limits *limits, int64_t now);
+size_t expire_for_room(struct store *store, int64_t excess, bool also_roots);
+/* Call it after a write: deletes what is needed to end within the limit, or no larger than before. */
+void expire_after_write(struct store *store, int64_t used_before, bool is_daemon);
+/* Gives some free pages back to the file system, if that is due; yields whether it was. */
+bool shrink_file(struct store *store);
+
+/* In sweep.c. Deletes the frames, labels and runs that no block needs any more. */
+bool sweep_is_due(struct store *store);
+/* Reads some more blocks, in a transaction that only reads; yields whether any are left. */
+bool sweep_mark(struct store *store);
+void sweep_finish(struct store *store);
+
+/* In roll.c; it makes its own transactions. Returns 1 if it made a rollup, or 0 if none is due. */
+int roll_up_once(struct store *store, int64_t now, struct error *err);
+
+/* About what a frame or a label with this much text takes, with its index entry. */
+#define NAME_OVERHEAD 48
