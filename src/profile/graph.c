@@ -210,6 +210,19 @@ int outline_cut(struct outline *outline, size_t max_nodes)
 	return 0;
 }
 
+void outline_round(struct outline *outline, unsigned scale)
+{
+	long double divisor = power_of_ten(outline->scale - scale);
+
+	ARRAY_FOREACH(node, outline->nodes) {
+		for (int side = 0; side < SIDE_COUNT; side++) {
+			node->self[side] = llroundl(node->self[side] / divisor);
+			node->total[side] = llroundl(node->total[side] / divisor);
+		}
+	}
+	outline->scale = scale;
+}
+
 void outline_release(struct outline *outline)
 {
 	ARRAY_FREE(outline->nodes);

@@ -48,4 +48,6 @@ struct outline {
 int graph_outline(struct graph *graph, struct outline *ret);
 /* Drops the smallest subtrees until `max_nodes` are left; totals stay. Returns 0 or -ENOMEM. */
 int outline_cut(struct outline *outline, size_t max_nodes);
+/* Rounds every value to fewer decimals. */
+void outline_round(struct outline *outline, unsigned scale);
 void outline_release(struct outline *outline);

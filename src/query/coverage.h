@@ -8,10 +8,14 @@ struct coverage {
 	ARRAY(struct time_range) stretches;
 };
 
-/* Times must come in the order of their starts. Returns 0 or -ENOMEM. */
+/* Quickest in the order of their starts. Returns 0 or -ENOMEM. */
 int coverage_add(struct coverage *coverage, struct time_range time);
 /* How much of `time` is covered. */
 int64_t coverage_within(const struct coverage *coverage, struct time_range time);
+
+/* How much of `time` the block watched. An import with no duration stands at an instant: none. */
+int64_t block_watched(const struct block *block, struct time_range time);
+int coverage_add_block(struct coverage *coverage, const struct block *block);
 
 static inline void coverage_release(struct coverage *coverage)
 {

@@ -21,6 +21,7 @@ int functions_prepare(struct functions *functions, struct store *store, const st
                       struct frame_table *frames, struct error *err)
 {
 	functions->store = store;
+	functions->query = query;
 	functions->frames = frames;
 	if (query->focus && pattern_compile(query->focus, false, &functions->focus, err) < 0)
 		return err->code;
@@ -44,23 +45,17 @@ static int found_in(struct functions *functions, struct pattern *pattern, struct
 
 static uint32_t add_function(struct functions *functions, struct frame stored)
 {
-	struct frame shown = {.name = stored.name, .image = stored.image, .kind = stored.kind};
+	struct frame shown = frame_as_function(stored, functions->style, &functions->name);
 
 	if (functions->keeps_files)
 		shown.file = stored.file;
-	if (shown.kind == FRAME_INLINED)
-		shown.kind = FRAME_NATIVE;
-	if (shown.kind != FRAME_IMPORTED && frame_is_function(shown.kind)) {
-		buffer_truncate(&functions->name, 0);
-		demangle(&functions->name, stored.name, functions->style);
-		/* An inlined function may have no linkage name, and then is stored as it is
-		 * written. */
-		if (stored.kind == FRAME_INLINED && functions->style == NAMES_SHORT &&
-		    functions->name.size)
-			drop_template_arguments(&functions->name, 0);
-		shown.name = buffer_text(&functions->name);
-	}
 	return frame_table_add(functions->frames, &shown);
+}
+
+/* Other tools mark the kernel's frames as folded output does. */
+static bool is_of_kernel(struct frame frame)
+{
+	return frame.kind == FRAME_KERNEL || (frame.kind == FRAME_IMPORTED && text_ends_with(frame.name, "_[k]"));
 }
 
 int functions_find(struct functions *functions, uint64_t ref, struct function *ret,
@@ -70,10 +65,10 @@ int functions_find(struct functions *functions, uint64_t ref, struct function *r
 	struct frame frame;
 	int focused, ignored;
 
-	*ret = (struct function){(uint32_t)known, known >> 32};
+	*ret = (struct function){(uint32_t)known, known >> 32, known >> 40, known >> 48};
 	if (known)
 		return 0;
-	if (store_read_frame(functions->store, ref, &frame, err) < 0)
+	if (query_check_time(functions->query, err) < 0 || store_read_frame(functions->store, ref, &frame, err) < 0)
 		return err->code;
 	ret->frame = add_function(functions, frame);
 	frame = frame_table_get(functions->frames, ret->frame);
@@ -82,8 +77,11 @@ int functions_find(struct functions *functions, uint64_t ref, struct function *r
 	if (focused < 0 || ignored < 0)
 		return err->code;
 	ret->marks = (focused ? MARK_FOCUSED : 0) | (ignored ? MARK_IGNORED : 0);
+	ret->kind = frame.kind;
+	ret->is_left_out = functions->query->no_kernel && is_of_kernel(frame);
+	known = (uint64_t)ret->is_left_out << 48 | (uint64_t)ret->kind << 40 | (uint64_t)ret->marks << 32 | ret->frame;
 	if (frame_table_failed(functions->frames) || functions->name.failed ||
-	    map_put(&functions->by_ref, ref, (uint64_t)ret->marks << 32 | ret->frame) < 0)
+	    map_put(&functions->by_ref, ref, known) < 0)
 		return error_nomem(err);
 	return 0;
 }

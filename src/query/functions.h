@@ -1,7 +1,4 @@
-/*
- * Turns a store's frames into a graph's. A function is its shown name and its image, so it matches
- * across builds and whether or not it was inlined. `focus` and `ignore` are tried once for each.
- */
+/* Turns a store's frames into a graph's. `focus` and `ignore` are tried once for each. */
 #pragma once
 
 #include "base/demangle.h"
@@ -15,11 +12,13 @@ enum function_mark {
 
 struct function {
 	uint32_t frame; /* of the graph */
-	uint32_t marks;
+	uint8_t marks, kind;
+	bool is_left_out; /* by `no_kernel` */
 };
 
 struct functions {
 	struct store *store;
+	const struct query *query;
 	struct frame_table *frames;
 	enum name_style style;
 	bool keeps_files; /* then functions of different source files are different frames */
@@ -34,6 +33,11 @@ int functions_prepare(struct functions *functions, struct store *store, const st
 int functions_find(struct functions *functions, uint64_t ref, struct function *ret,
                    struct error *err);
 void functions_release(struct functions *functions);
+
+static inline bool functions_filter_stacks(const struct functions *functions)
+{
+	return functions->focus || functions->ignore;
+}
 
 /* Whether a stack whose frames have these marks between them is wanted. */
 static inline bool functions_accept(const struct functions *functions, uint32_t marks)

@@ -15,7 +15,7 @@ struct matchers {
 	ARRAY(struct matcher) all;
 };
 
-/* Release `ret` also after a failure. */
+/* Adds to `ret`. Release it also after a failure. */
 int matchers_parse(const char *text, struct matchers *ret, struct error *err);
 void matchers_release(struct matchers *matchers);
 

@@ -1,6 +1,9 @@
-/* Chooses the blocks of each side, and has them read one at a time. */
+/* Has the blocks of each side read, one at a time. */
 #include "base/text.h"
 #include "query/scan.h"
+
+/* At some 150 bytes each while it is laid out. */
+#define MAX_GRAPH_NODES 10000000
 
 const struct catalog_entry *default_type(const struct catalog *types)
 {
@@ -53,118 +56,81 @@ static int choose_unit(struct scan *scan, struct error *err)
 	return 0;
 }
 
-static const char *host_label(const char *key, const void *block)
+static int find_host_times(struct scan *scan, const char *host)
 {
-	const char *host = ((const struct block *)block)->host;
-
-	return *host && text_equal(key, "host") ? host : NULL;
-}
-
-/* Drops the blocks of other hosts, and imports of other types: their time is not the query's. */
-static int drop_unrelated(struct scan *scan, struct block_list *list, struct error *err)
-{
-	size_t kept = 0;
-
-	ARRAY_FOREACH(block, list->blocks) {
-		int holds = matchers_hold(&scan->where, host_label, block, err);
-
-		if (holds < 0)
-			return holds;
-		if (holds &&
-		    (block->has_type || block->has_notes || block->origin != ORIGIN_IMPORT))
-			list->blocks.items[kept++] = *block;
-	}
-	list->blocks.count = kept;
-	return 0;
-}
-
-static int find_daemon_times(struct scan *scan, const struct block_list *list, const char *host)
-{
-	if (scan->daemon_host && text_equal(scan->daemon_host, host))
+	if (scan->host == host)
 		return 0;
-	scan->daemon_host = host;
+	scan->host = host;
 	coverage_release(&scan->by_daemon);
-	ARRAY_FOREACH(block, list->blocks)
-		if (block->origin == ORIGIN_DAEMON && text_equal(block->host, host) &&
-		    coverage_add(&scan->by_daemon, block->time) < 0)
+	coverage_release(&scan->with_level);
+	ARRAY_FOREACH(block, scan->list.blocks)
+		if (block->host == host &&
+		    ((block->origin == ORIGIN_DAEMON && coverage_add_block(&scan->by_daemon, block) < 0) ||
+		     (block->has_level && coverage_add(&scan->with_level, block->time) < 0)))
 			return -ENOMEM;
 	return 0;
 }
 
-static int visit_block(struct scan *scan, const struct block_list *list, const struct block *block,
-                       struct error *err)
+static int visit_block(struct scan *scan, const struct block *block, struct error *err)
 {
-	int64_t length = block->time.to - block->time.from, hidden = 0;
-	int status = 0;
+	bool may_hide = block->origin == ORIGIN_RECORD && !scan->range.snapshot[0];
+	int64_t hidden;
 
-	if (block->origin == ORIGIN_RECORD && !scan->range.snapshot[0]) {
-		if (find_daemon_times(scan, list, block->host) < 0)
-			return error_nomem(err);
-		hidden = coverage_within(&scan->by_daemon, block->time);
-	}
+	if ((may_hide || block->has_level) && find_host_times(scan, block->host) < 0)
+		return error_nomem(err);
+	hidden = may_hide ? coverage_within(&scan->by_daemon, block->time) : 0;
 	if (hidden)
 		answer_warn(
 			scan->answer, 0,
 			"a recording is left out where the daemon covered the same host and time: "
 			"ask for it as @last or by its name");
-	if (hidden < length && (block->has_type || block->has_notes))
-		status = scan_block(scan, block, hidden ? &scan->by_daemon : NULL, err);
-	if (status == -EBADMSG || status == -EPROTONOSUPPORT) {
-		scan->answer->partial = true;
-		answer_warn(scan->answer, 0, "the window at %s was skipped: %s",
-		            time_text(block->time.from).text, err->message);
+	if (hidden && (hidden == block->time.to - block->time.from || block->tier != TIER_RAW))
 		return 0;
-	}
-	/* An import with no duration stands at an instant. */
-	if (status == 0 && length > 1 && coverage_add(&scan->watched, block->time) < 0)
-		return error_nomem(err);
-	return status;
+	if (scan_block(scan, block, hidden ? &scan->by_daemon : NULL, err) == 0)
+		return coverage_add_block(&scan->watched, block) < 0 ? error_nomem(err) : 0;
+	if (!error_is_of_block(err))
+		return err->code;
+	answer_skip_block(scan->answer, block, err);
+	return 0;
 }
 
-static int count_whole_jobs(const struct block_list *list, uint64_t *ret)
+static int prepare_side(struct scan *scan, struct error *err)
 {
-	AUTO(map_release) struct map runs = {0};
+	const struct query *query = scan->query;
+	const char *where = scan->side == SIDE_BASE && query->base_where ? query->base_where : query->where;
+	struct time_sink *sink = scan->options->sink;
 
-	ARRAY_FOREACH(block, list->blocks) {
-		if (!block->whole_job)
-			return 0;
-		if (map_put(&runs, block->run, 1) < 0)
-			return -ENOMEM;
-	}
-	*ret = runs.count;
-	return 0;
+	block_list_release(&scan->list);
+	coverage_release(&scan->watched);
+	matchers_release(&scan->where);
+	scan->host = NULL;
+	scan->answer->sides[scan->side].time = scan->range.time;
+	if (matchers_parse(where ?: "", &scan->where, err) < 0 || matchers_parse(scan->range.where, &scan->where, err) < 0)
+		return err->code;
+	if (sink && sink->begin(sink, scan->range.time) < 0)
+		return error_nomem(err);
+	return scan_choose_blocks(scan, err);
 }
 
 static int merge_side(struct scan *scan, struct error *err)
 {
-	struct selection selection = range_selection(&scan->range);
 	struct extent *extent = &scan->answer->sides[scan->side];
-	AUTO(block_list_release) struct block_list list = {0};
-	struct time_sink *sink = scan->options->sink;
 	struct span_sink *spans = scan->options->spans;
-	const char *type = spans ? NULL : scan->answer->type;
+	struct sums_sink *sums = scan->options->sums;
 
-	extent->time = scan->range.time;
-	scan->daemon_host = NULL;
-	coverage_release(&scan->watched);
-	if (store_list_blocks(scan->store, &selection, type, &list, err) < 0 ||
-	    drop_unrelated(scan, &list, err) < 0)
+	if (prepare_side(scan, err) < 0 || (sums && sums->begin && sums->begin(sums, scan->side, &scan->list, err) < 0))
 		return err->code;
-	if ((sink && sink->begin(sink, extent->time) < 0) ||
-	    (range_is_whole_snapshot(&scan->range) &&
-	     count_whole_jobs(&list, &extent->whole_jobs) < 0))
-		return error_nomem(err);
-	ARRAY_FOREACH(block, list.blocks) {
-		if (scan->query->cancelled && *scan->query->cancelled)
-			return error_set(err, -ECANCELED, "the server is stopping");
-		if (visit_block(scan, &list, block, err) < 0)
+	ARRAY_FOREACH(block, scan->list.blocks) {
+		if (query_check_time(scan->query, err) < 0 || visit_block(scan, block, err) < 0)
 			return err->code;
+		if (tree_count(&scan->answer->graph.tree) > MAX_GRAPH_NODES)
+			return error_set(err, -ERANGE, "the graph has over %d million nodes: ask for a shorter range, or narrow it with where or focus", MAX_GRAPH_NODES / 1000000);
 	}
 	if (spans && spans->finish(spans, err) < 0)
 		return err->code;
 	extent->covered = coverage_within(&scan->watched, extent->time);
-	if (sink)
-		sink->coverage = TAKE(scan->watched, (struct coverage){0});
+	if (scan->options->sink)
+		scan->options->sink->coverage = TAKE(scan->watched, (struct coverage){0});
 	return extent->matched ? 0 : scan_explain_nothing(scan, err);
 }
 
@@ -172,12 +138,34 @@ static void scan_release(struct scan *scan)
 {
 	matchers_release(&scan->where);
 	functions_release(&scan->functions);
+	block_list_release(&scan->list);
 	coverage_release(&scan->watched);
 	coverage_release(&scan->by_daemon);
+	coverage_release(&scan->with_level);
+	ARRAY_FREE(scan->slots);
+	ARRAY_FREE(scan->function_sums);
+	ARRAY_FREE(scan->image_sums);
 }
 
-static int finish(struct answer *answer, struct error *err)
+static void explain_pruning(const struct scan *scan)
 {
+	double percent = 100 * answer_pruned_share(scan->answer);
+	bool lacks_totals = scan->query->no_kernel || scan->functions.style != NAMES_FULL;
+
+	if (percent > 0 && functions_filter_stacks(&scan->functions))
+		answer_warn(scan->answer, 0,
+		            "%.2g%% of the data is in stacks that were cut short, where patterns cannot see every frame: "
+		            "focus gives a lower bound, and ignore an upper one; exact reads raw windows", percent);
+	else if (percent > 0 && scan->options->sums && (scan->answer->tier != TIER_RAW) && (lacks_totals || !scan_builds_tree(scan)))
+		answer_warn(scan->answer, 0, "%.2g%% of the data is in stacks that were cut short, so a function's figures are lower bounds: %s", percent,
+		            lacks_totals ? "they are exact with full names and the kernel's frames" : "raw windows have the rarest functions too");
+}
+
+static int finish(struct scan *scan, struct error *err)
+{
+	struct answer *answer = scan->answer;
+
+	explain_pruning(scan);
 	if (answer->graph.tree.failed || frame_table_failed(&answer->graph.frames) ||
 	    answer->strings.failed || graph_outline(&answer->graph, &answer->outline) < 0)
 		return error_nomem(err);
@@ -185,9 +173,32 @@ static int finish(struct answer *answer, struct error *err)
 		return error_set(
 			err, -ERANGE,
 			"the values add up to more than 64 bits hold: narrow the selection");
+	if (scan->saw_level && answer->outline.scale == LEVEL_SCALE)
+		outline_round(&answer->outline, LEVEL_SHOWN_SCALE);
 	tree_release(&answer->graph.tree);
 	ARRAY_FREE(answer->graph.self);
 	return 0;
+}
+
+static int merge_sides(struct scan *scan, struct error *err)
+{
+	const struct query *query = scan->query;
+	const char *texts[SIDE_COUNT] = {[SIDE_NEW] = query->range, [SIDE_BASE] = query->base};
+	size_t sides = query->base ? 2 : 1;
+	struct range ranges[SIDE_COUNT];
+
+	for (size_t side = 0; side < sides; side++)
+		if (range_resolve(scan->store, texts[side], query->time, &ranges[side], err) < 0)
+			return err->code;
+	if (choose_type(scan, ranges, sides, err) < 0)
+		return err->code;
+	for (size_t side = 0; side < sides; side++) {
+		scan->side = side;
+		scan->range = ranges[side];
+		if (merge_side(scan, err) < 0)
+			return err->code;
+	}
+	return scan->answer->unit ? 0 : choose_unit(scan, err);
 }
 
 int query_merge(struct store *store, const struct query *query, const struct merge_options *options,
@@ -197,25 +208,11 @@ int query_merge(struct store *store, const struct query *query, const struct mer
 	AUTO(scan_release)
 	struct scan scan = {
 		.store = store, .query = query, .options = options ?: &plain, .answer = ret};
-	const char *texts[SIDE_COUNT] = {[SIDE_NEW] = query->range, [SIDE_BASE] = query->base};
-	size_t sides = query->base ? 2 : 1;
-	struct range ranges[SIDE_COUNT];
+	int status;
 
-	if (matchers_parse(query->where ?: "", &scan.where, err) < 0 ||
-	    functions_prepare(&scan.functions, store, query, &ret->graph.frames, err) < 0)
+	if (functions_prepare(&scan.functions, store, query, &ret->graph.frames, err) < 0 || store_begin_reading(store, err) < 0)
 		return err->code;
-	for (size_t side = 0; side < sides; side++)
-		if (range_resolve(store, texts[side], query->time, &ranges[side], err) < 0)
-			return err->code;
-	if (choose_type(&scan, ranges, sides, err) < 0)
-		return err->code;
-	for (size_t side = 0; side < sides; side++) {
-		scan.side = side;
-		scan.range = ranges[side];
-		if (merge_side(&scan, err) < 0)
-			return err->code;
-	}
-	if (!ret->unit && choose_unit(&scan, err) < 0)
-		return err->code;
-	return finish(ret, err);
+	status = merge_sides(&scan, err);
+	store_end_reading(store);
+	return status ?: finish(&scan, err);
 }

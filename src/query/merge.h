@@ -24,7 +24,7 @@ struct time_sink {
 /* A function's exact sums in one block, in the answer's unit. */
 struct function_sum {
 	uint32_t frame; /* of the answer's graph; it is the same in every block and on both sides */
-	double self, total;
+	long double self, total; /* wide enough for any 64-bit sum */
 };
 
 /* What the query selects of one block. */
@@ -34,10 +34,13 @@ struct block_sums {
 	struct time_range time;    /* the part of the block that is in the range */
 	int64_t covered;           /* how much of that was watched */
 	const struct batch *batch; /* for its builds; NULL if the block holds none of the type */
-	double total;
+	uint32_t group; /* with group keys, its node in the graph; each group comes by itself */
+	long double total;
 	uint64_t samples;
 	const struct function_sum *functions; /* each at most once */
 	size_t function_count;
+	const struct function_sum *images; /* if asked for; their frames are named after them */
+	size_t image_count;
 };
 
 /* For a caller that wants to follow functions through time. */
@@ -47,6 +50,7 @@ struct sums_sink {
 	             struct error *err);
 	/* Called for each block that could be read, by start. Blocks of idle time come too. */
 	int (*add)(struct sums_sink *sink, const struct block_sums *sums, struct error *err);
+	bool with_images;
 	bool without_tree; /* then the graph has only its root, which is much cheaper */
 };
 
@@ -71,8 +75,9 @@ struct merge_options {
 	struct time_sink *sink;
 	struct span_sink *spans;
 	struct sums_sink *sums;
-	/* Finer blocks are read, as far as there are any, until they start at this many times. */
+	/* Finer blocks are read, as far as there are any, until the range holds this many. */
 	size_t min_blocks;
+	bool finest; /* whatever it costs */
 };
 
 /* `options` may be NULL. `ret` starts zeroed; release it also after a failure. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
+#include "base/decimal.h"
 #include "base/json.h"
 #include "base/saturating.h"
 
@@ -23,6 +24,17 @@ void query_read_words(struct query *query, const char *(*get)(const char *name, 
 
 		*words[i].value = value && *value ? value : NULL;
 	}
+}
+
+int query_check_time(const struct query *query, struct error *err)
+{
+	if (query->cancelled && *query->cancelled)
+		return error_set(err, -ECANCELED, "the server is stopping");
+	if (query->deadline && monotonic_now() > query->deadline)
+		return error_set(err, -ETIMEDOUT,
+		                 "the query ran too long and was stopped: ask for a shorter range, simplify its patterns, "
+		                 "or do without exact, lines, pids and threads, which read every raw window");
+	return 0;
 }
 
 void answer_release(struct answer *answer)
@@ -61,6 +73,15 @@ void answer_warn(struct answer *answer, uint64_t lost, const char *format, ...)
 	answer->strings.failed |= ARRAY_PUSH(answer->warnings, fresh) < 0;
 }
 
+void answer_skip_block(struct answer *answer, const struct block *block, const struct error *why)
+{
+	answer->partial = true;
+	if (block->tier == TIER_RAW)
+		answer_warn(answer, 0, "the window at %s was skipped: %s", time_text(block->time.from).text, why->message);
+	else
+		answer_warn(answer, 0, "the %s rollup at %s was skipped: %s", tier_name(block->tier), time_text(block->time.from).text, why->message);
+}
+
 void answer_put_warning(const struct answer *answer, const struct warning *warning,
                         struct buffer *out)
 {
@@ -71,7 +92,7 @@ void answer_put_warning(const struct answer *answer, const struct warning *warni
 
 double answer_incomplete_share(const struct answer *answer)
 {
-	int64_t incomplete = 0;
+	int64_t incomplete = (int64_t)(answer->incomplete * (double)power_of_ten(answer->outline.scale));
 
 	ARRAY_FOREACH(node, answer->outline.nodes)
 		if (frame_table_get(answer->outline.frames, node->frame).kind == FRAME_INCOMPLETE)
@@ -90,9 +111,9 @@ void answer_put_json(const struct answer *answer, struct buffer *out)
 	json_integer(out, "samples", extent->samples);
 	json_time(out, "from", extent->time.from);
 	json_time(out, "to", extent->time.to);
-	json_string(out, "resolution", "raw");
+	json_string(out, "resolution", tier_name(answer->tier));
 	json_integer(out, "lost", extent->lost + answer->sides[SIDE_BASE].lost);
-	json_integer(out, "pruned_share", 0); /* raw blocks are never pruned */
+	json_real(out, "pruned_share", answer_pruned_share(answer));
 	json_bool(out, "estimated", answer_is_estimated(answer));
 	json_bool(out, "partial", answer->partial);
 	json_open(out, "warnings", '[');

@@ -22,6 +22,9 @@ struct query {
 void query_read_words(struct query *query, const char *(*get)(const char *name, const void *from),
                       const void *from);
 
+/* Fails once the query is cancelled or past its deadline. */
+int query_check_time(const struct query *query, struct error *err);
+
 /* What one side's selection turned out to hold. */
 struct extent {
 	struct time_range time;
@@ -43,6 +46,9 @@ struct answer {
 	const char *type, *unit;
 	struct extent sides[SIDE_COUNT];
 	bool partial;
+	enum tier tier;       /* the coarsest that was read */
+	double weighed, pruned; /* all that `where` selected, and what of it had its stack cut short */
+	double incomplete;    /* of the new side, where the graph has no stacks to tell it by */
 	bool mixed_periods;
 	int64_t period; /* of the first series */
 	struct graph graph;
@@ -58,6 +64,8 @@ const char *answer_keep(struct answer *answer, const char *text);
 
 /* Equal warnings are given once, with the sum of the samples that they say were `lost`. */
 void answer_warn(struct answer *answer, uint64_t lost, const char *format, ...) PRINTF_LIKE(3);
+/* Marks the answer as partial, and says why the block could not be read. */
+void answer_skip_block(struct answer *answer, const struct block *block, const struct error *why);
 void answer_put_warning(const struct answer *answer, const struct warning *warning,
                         struct buffer *out);
 
@@ -69,6 +77,11 @@ static inline int64_t answer_total(const struct answer *answer, enum side side)
 static inline bool answer_is_estimated(const struct answer *answer)
 {
 	return answer->sides[SIDE_NEW].estimated || answer->sides[SIDE_BASE].estimated;
+}
+
+static inline double answer_pruned_share(const struct answer *answer)
+{
+	return answer->pruned > 0 ? answer->pruned / answer->weighed : 0;
 }
 
 /* The share of the new side whose stacks were not walked to their end. */

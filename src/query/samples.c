@@ -1,14 +1,9 @@
-/* One block's way into the graph. */
+/* Picks the samples of one block that a query selects, and hands them on. */
+#include <math.h>
+
 #include "base/decimal.h"
 #include "base/text.h"
 #include "query/scan.h"
-
-/* What is known of a node of the batch. */
-struct node_state {
-	uint32_t frame;        /* of the graph */
-	uint32_t marks;        /* of every frame from the root to it */
-	uint32_t merged, root; /* its node in the graph, or 0; and the group that this is under */
-};
 
 /* Whose labels are asked for. */
 struct subject {
@@ -66,61 +61,11 @@ static int read_notes(const struct reader *reader, struct error *err)
 		    !topic_covers(batch_text(batch, note->key.topic), answer->type))
 			continue;
 		answer->sides[reader->scan->side].lost += lost;
+		answer->partial |= text_equal(batch_text(batch, note->key.code), NOTE_DAMAGED);
 		answer_warn(answer, lost, "%s",
 		            batch_text(batch, note->key.message ?: note->key.code));
 	}
 	return 0;
-}
-
-static int resolve_nodes(struct reader *reader, struct error *err)
-{
-	const struct batch *batch = reader->batch;
-	size_t count = tree_count(&batch->tree);
-	AUTO_FREE struct function *functions =
-		calloc(batch->frame_refs.count + 1, sizeof(*functions));
-
-	reader->nodes = calloc(count, sizeof(*reader->nodes));
-	reader->path = calloc(count, sizeof(*reader->path));
-	if (!functions || !reader->nodes || !reader->path)
-		return error_nomem(err);
-	for (size_t id = 1; id < batch->frame_refs.count; id++)
-		if (functions_find(&reader->scan->functions, batch->frame_refs.items[id],
-		                   &functions[id], err) < 0)
-			return err->code;
-	for (uint32_t id = 1; id < count; id++) {
-		struct tree_node node = tree_get(&batch->tree, id);
-
-		reader->nodes[id].frame = functions[node.frame].frame;
-		reader->nodes[id].marks =
-			functions[node.frame].marks | reader->nodes[node.parent].marks;
-	}
-	return 0;
-}
-
-uint32_t reader_frame(const struct reader *reader, uint32_t node)
-{
-	return reader->nodes[node].frame;
-}
-
-/* Climbs to the part of the stack that is already in the graph, and adds the rest. */
-uint32_t reader_merge_stack(struct reader *reader, uint32_t stack, struct tree *tree, uint32_t root)
-{
-	struct node_state *nodes = reader->nodes;
-	size_t depth = 0;
-	uint32_t merged;
-
-	for (; stack && !(nodes[stack].merged && nodes[stack].root == root);
-	     stack = tree_get(&reader->batch->tree, stack).parent)
-		reader->path[depth++] = stack;
-	merged = stack ? nodes[stack].merged : root;
-	while (depth) {
-		struct node_state *node = &nodes[reader->path[--depth]];
-
-		merged = tree_child(tree, merged, node->frame);
-		node->merged = merged;
-		node->root = root;
-	}
-	return merged;
 }
 
 static uint32_t group_root(const struct scan *scan, const struct subject *subject)
@@ -137,7 +82,7 @@ static uint32_t group_root(const struct scan *scan, const struct subject *subjec
 	return root;
 }
 
-static bool depends_on_thread(const struct scan *scan)
+bool scan_depends_on_thread(const struct scan *scan)
 {
 	ARRAY_FOREACH(matcher, scan->where.all)
 		if (is_thread_label(matcher->key))
@@ -168,57 +113,24 @@ int reader_where_holds(const struct reader *reader, uint32_t labels, uint32_t th
 
 bool reader_covers(const struct reader *reader, struct time_range time)
 {
-	return time_overlap(time, reader->scan->range.time) &&
+	/* A rollup counts whole, but for a caller that places its cells in time. */
+	bool is_whole = reader->block->tier != TIER_RAW && !reader->scan->options->sink;
+
+	return (is_whole || time_overlap(time, reader->scan->range.time)) &&
 	       !(reader->hidden && coverage_within(reader->hidden, time));
 }
 
-bool reader_accepts_stack(const struct reader *reader, uint32_t stack)
+void reader_count_pruned(const struct reader *reader, uint32_t stack, double value)
 {
-	return functions_accept(&reader->scan->functions, reader->nodes[stack].marks);
-}
-
-static struct time_range time_of(const struct block *block, const struct series *series,
-                                 const struct sample *sample)
-{
-	struct time_range time = block->time;
-	int64_t slot = MIN(time.from / SLOT_NS + sample->slot, (time.to - 1) / SLOT_NS);
-
-	if (series->key.flags & SERIES_TIMED) {
-		time.from = MAX(slot * SLOT_NS, time.from);
-		time.to = time.from + 1;
-	}
-	return time;
-}
-
-static void count_sample(struct reader *reader, const struct series *series,
-                         const struct sample *sample, struct time_range time)
-{
-	struct scan *scan = reader->scan;
-	struct answer *answer = scan->answer;
-	struct extent *extent = &answer->sides[scan->side];
-
-	if (!answer->unit) {
-		answer->unit = answer_keep(answer, batch_text(reader->batch, series->key.unit));
-		answer->period = series->key.period;
-	}
-	answer->mixed_periods |= series->key.period != answer->period;
-	extent->estimated |= !!(series->key.flags & SERIES_ESTIMATED);
-	extent->uncounted |= !!(series->key.flags & SERIES_UNCOUNTED);
-	extent->samples += sample->count;
-	extent->matched = true;
-	if (time_overlap(time, scan->range.time) < time.to - time.from &&
-	    sample == series->samples.items)
-		answer_warn(answer, 0,
-		            "the range cuts through data whose samples have no times of "
-		            "their own, so all of that data is counted");
-	if (scan->options->sink)
-		scan->options->sink->add(scan->options->sink, time, 0,
-		                         decimal_to_double(sample->value, series->key.scale));
+	if (reader->block->tier != TIER_RAW && reader_frame(reader, stack) &&
+	    reader->functions[tree_get(&reader->batch->tree, stack).frame].kind == FRAME_PRUNED)
+		reader->scan->answer->pruned += fabs(value);
 }
 
 static bool unit_fits(struct answer *answer, const char *unit)
 {
-	if (!answer->unit || text_equal(answer->unit, unit))
+	answer->unit = answer->unit ?: answer_keep(answer, unit);
+	if (text_equal(answer->unit, unit))
 		return true;
 	answer->partial = true;
 	answer_warn(answer, 0,
@@ -228,21 +140,41 @@ static bool unit_fits(struct answer *answer, const char *unit)
 	return false;
 }
 
-static int read_samples(struct reader *reader, const struct series *series, struct error *err)
+/* The block's part of the time for which its host has this level. */
+static long double level_weight(const struct reader *reader, struct time_range within)
+{
+	int64_t all = coverage_within(&reader->scan->with_level, within);
+
+	return all ? (long double)time_overlap(reader->block->time, within) / all : 0;
+}
+
+static int add_pick(struct reader *reader, struct pick pick)
+{
+	if (pick.series->key.flags & SERIES_LEVEL) {
+		uint32_t digits = pick.scale < LEVEL_SCALE ? LEVEL_SCALE - pick.scale : 0;
+		long double value = level_weight(reader, reader->scan->range.time) * pick.value * power_of_ten(digits);
+
+		pick.value = llroundl(fmaxl(fminl(value, INT64_MAX), -INT64_MAX));
+		pick.scale += digits;
+		reader->scan->saw_level = true;
+	}
+	return ARRAY_PUSH(reader->picks, pick);
+}
+
+static int pick_samples(struct reader *reader, const struct series *series, struct error *err)
 {
 	struct scan *scan = reader->scan;
 	struct subject subject = {.batch = reader->batch, .labels = series->key.labels};
-	bool by_thread = depends_on_thread(scan);
+	bool by_thread = scan_depends_on_thread(scan), by_stack = functions_filter_stacks(&scan->functions);
+	bool is_cut = reader->hidden || time_overlap(reader->block->time, scan->range.time) <
+	                                        reader->block->time.to - reader->block->time.from;
 	uint32_t root = 0, thread_id = UINT32_MAX;
 	bool has_root = false;
 	struct thread thread;
 	int holds = 1;
 
 	ARRAY_FOREACH(sample, series->samples) {
-		struct time_range time = time_of(reader->block, series, sample);
-		uint32_t node = 0;
-
-		if (!reader_covers(reader, time) || !reader_accepts_stack(reader, sample->stack))
+		if (is_cut && !reader_covers(reader, block_sample_time(reader->block, series, sample)))
 			continue;
 		if (by_thread && sample->thread != thread_id) {
 			thread_id = sample->thread;
@@ -253,65 +185,159 @@ static int read_samples(struct reader *reader, const struct series *series, stru
 			return holds;
 		if (!holds)
 			continue;
+		if (by_stack && !reader_accepts_stack(reader, sample->stack)) {
+			double value = decimal_to_double(sample->value, series->key.scale);
+
+			scan->answer->weighed += fabs(value);
+			reader_count_pruned(reader, sample->stack, value);
+			continue;
+		}
+		if (!has_root && !unit_fits(scan->answer, batch_text(reader->batch, series->key.unit)))
+			return 0;
 		root = has_root ? root : group_root(scan, &subject);
 		has_root = true;
-		if (scan->options->with_lines)
-			node = reader_merge_lines(reader, sample, root);
-		else if (!scan->options->sink)
-			node = reader_merge_stack(reader, sample->stack, &scan->answer->graph.tree,
-			                          root);
-		count_sample(reader, series, sample, time);
-		if (graph_add(&scan->answer->graph, node, scan->side, sample->value,
-		              series->key.scale, sample->count) < 0)
+		if (add_pick(reader, (struct pick){series, sample, root, series->key.scale, sample->value}) < 0)
 			return error_nomem(err);
 	}
 	return 0;
 }
 
-int reader_resolve_nodes(struct reader *reader, struct error *err)
+static bool asks_for_labels(const struct scan *scan)
 {
-	return reader->nodes ? 0 : resolve_nodes(reader, err);
+	ARRAY_FOREACH(matcher, scan->where.all)
+		if (!text_equal(matcher->key, "host"))
+			return true;
+	return scan->options->group_key_count > 0;
 }
 
-static int read_series(struct reader *reader, struct error *err)
+static int pick_series(struct reader *reader, struct error *err)
 {
 	const struct batch *batch = reader->batch;
-	struct answer *answer = reader->scan->answer;
+	struct scan *scan = reader->scan;
 
 	ARRAY_FOREACH(series, batch->series) {
 		struct subject subject = {.batch = batch, .labels = series->key.labels};
 		int holds;
 
-		if (!text_equal(batch_text(batch, series->key.type), answer->type))
+		if (!text_equal(batch_text(batch, series->key.type), scan->answer->type))
 			continue;
-		holds = matchers_hold(&reader->scan->where, subject_label, &subject, err);
-		if (holds < 0)
-			return holds;
-		if (!holds || !unit_fits(answer, batch_text(batch, series->key.unit)))
-			continue;
-		if (reader_resolve_nodes(reader, err) < 0)
-			return err->code;
-		if (read_samples(reader, series, err) < 0)
+		if (series->key.flags & SERIES_FOLDED && asks_for_labels(scan))
+			answer_warn(scan->answer, 0,
+			            "rollups dropped the labels of their smallest series, so sums by label can be too low: raw windows have them all");
+		holds = matchers_hold(&scan->where, subject_label, &subject, err);
+		if (holds < 0 || (holds && functions_filter_stacks(&scan->functions) && reader_resolve_nodes(reader, err) < 0) ||
+		    (holds && pick_samples(reader, series, err) < 0))
 			return err->code;
 	}
 	return 0;
 }
 
+/* A level's value in a bucket is its mean there. */
+static void give_level(const struct reader *reader, const struct pick *pick, uint32_t group)
+{
+	struct time_sink *sink = reader->scan->options->sink;
+	struct time_range range = reader->scan->range.time, time = reader->block->time;
+	int64_t step = sink->step ?: range.to, last = MIN(time.to, range.to) - 1;
+	double value = decimal_to_double(pick->sample->value, pick->series->key.scale);
+
+	for (int64_t bucket = MAX(time.from, range.from) / step; bucket <= last / step; bucket++) {
+		struct time_range part = {MAX(bucket * step, range.from), bucket * step + MIN(step, range.to - bucket * step)};
+
+		sink->add(sink, part, group, value * (double)level_weight(reader, part));
+	}
+}
+
+static void give_time(const struct reader *reader, const struct pick *pick)
+{
+	struct time_sink *sink = reader->scan->options->sink;
+	uint32_t group = tree_get(&reader->scan->answer->graph.tree, pick->root).frame;
+	double value = decimal_to_double(pick->value, pick->scale);
+
+	if (reader->resolved)
+		reader_count_pruned(reader, pick->sample->stack, value);
+	if (pick->series->key.flags & SERIES_LEVEL)
+		give_level(reader, pick, group);
+	else
+		sink->add(sink, block_sample_time(reader->block, pick->series, pick->sample), group, value);
+}
+
+static void count_series(const struct reader *reader, const struct series *series)
+{
+	struct answer *answer = reader->scan->answer;
+	struct extent *extent = &answer->sides[reader->scan->side];
+	struct time_range time = reader->block->time;
+
+	if (!answer->sides[SIDE_NEW].matched && !answer->sides[SIDE_BASE].matched)
+		answer->period = series->key.period;
+	answer->mixed_periods |= series->key.period != answer->period;
+	extent->estimated |= !!(series->key.flags & SERIES_ESTIMATED);
+	extent->uncounted |= !!(series->key.flags & SERIES_UNCOUNTED);
+	extent->matched = true;
+	if (reader->block->tier == TIER_RAW && !(series->key.flags & (SERIES_TIMED | SERIES_LEVEL)) &&
+	    time_overlap(time, reader->scan->range.time) < time.to - time.from)
+		answer_warn(answer, 0,
+		            "the range cuts through data whose samples have no times of "
+		            "their own, so all of that data is counted");
+}
+
+/* What can find damage comes first, so that a block counts whole or not at all. */
+static int use_picks(struct reader *reader, struct error *err)
+{
+	struct scan *scan = reader->scan;
+	struct answer *answer = scan->answer;
+	bool has_tree = scan_builds_tree(scan);
+
+	if ((scan->options->sums && reader_prepare_sums(reader, err) < 0) ||
+	    (has_tree && reader->picks.count && reader_merge_picks(reader, err) < 0))
+		return err->code;
+	ARRAY_FOREACH(pick, reader->picks) {
+		if (pick == reader->picks.items || pick->series != pick[-1].series)
+			count_series(reader, pick->series);
+		answer->sides[scan->side].samples += pick->sample->count;
+		answer->weighed += fabs(decimal_to_double(pick->value, pick->scale));
+		if (scan->options->sink)
+			give_time(reader, pick);
+		if (!has_tree && graph_add(&answer->graph, pick->root, scan->side, pick->value, pick->scale, pick->sample->count) < 0)
+			return error_nomem(err);
+	}
+	return scan->options->sums ? reader_give_sums(reader, err) : 0;
+}
+
+static void reader_release(struct reader *reader)
+{
+	free(reader->functions);
+	free(reader->nodes);
+	free(reader->path);
+	free(reader->picks.items);
+}
+
+/* A rollup's totals know nothing of stacks, and go by full names. */
+static bool totals_can_answer(const struct scan *scan)
+{
+	return !functions_filter_stacks(&scan->functions) && !scan->query->no_kernel &&
+	       scan->functions.style == NAMES_FULL;
+}
+
 int scan_block(struct scan *scan, const struct block *block, const struct coverage *hidden,
                struct error *err)
 {
+	const struct merge_options *options = scan->options;
+	AUTO(reader_release) struct reader reader = {.scan = scan, .block = block, .hidden = hidden};
+	AUTO(totals_release) struct totals totals = {0};
 	AUTO(batch_freep) struct batch *batch = NULL;
-	struct reader reader = {.scan = scan, .block = block, .hidden = hidden};
-	struct span_sink *spans = scan->options->spans;
-	int status = store_read_block(scan->store, block, &batch, err);
+	bool uses_totals = options->sums && block->tier != TIER_RAW && totals_can_answer(scan);
+	bool needs_tree = scan_builds_tree(scan) || (options->sums && !uses_totals) ||
+	                  (options->sink && functions_filter_stacks(&scan->functions));
 
-	if (status < 0)
-		return status;
+	if (!block->has_type && !block->has_notes)
+		return options->sums ? reader_give_sums(&reader, err) : 0;
+	if ((needs_tree ? store_read_block : store_read_overview)(scan->store, block, &batch, err) < 0 ||
+	    (uses_totals && store_read_totals(scan->store, block, &totals, err) < 0))
+		return err->code;
 	reader.batch = batch;
-	scan->functions.keeps_files = scan->options->with_lines;
-	status = spans ? spans->read(spans, &reader, err) : read_series(&reader, err);
-	status = status ?: read_notes(&reader, err);
-	free(reader.nodes);
-	free(reader.path);
-	return status;
+	reader.totals = uses_totals ? &totals : NULL;
+	scan->functions.keeps_files = options->with_lines;
+	if (options->spans)
+		return options->spans->read(options->spans, &reader, err) ?: read_notes(&reader, err);
+	return pick_series(&reader, err) ?: use_picks(&reader, err) ?: read_notes(&reader, err);
 }

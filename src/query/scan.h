@@ -5,19 +5,52 @@
 #include "query/matcher.h"
 #include "query/merge.h"
 
+/* Averages of levels are summed with this many decimals, and shown with fewer. */
+#define LEVEL_SCALE 6
+#define LEVEL_SHOWN_SCALE 2
+
+/* What is known of a frame of the graph while sums are made. */
+struct frame_slot {
+	uint32_t position; /* in the sums being made, plus one */
+	uint32_t image;    /* a frame that is named after its image, once that was needed */
+};
+
 struct scan {
 	struct store *store;
 	const struct query *query;
 	const struct merge_options *options;
 	struct answer *answer;
-	struct matchers where;
 	struct functions functions;
 
 	enum side side;
 	struct range range;
+	struct matchers where;
+	struct block_list list;
 	struct coverage watched;
-	struct coverage by_daemon; /* on `daemon_host`, the host of the latest recording seen */
-	const char *daemon_host;
+	/* These two are of `host`, that of the latest block which needed them. */
+	struct coverage by_daemon, with_level;
+	const char *host;
+	double nodes_a_nanosecond; /* that a block may add to the graph; 0 for no limit */
+	bool saw_level;
+
+	ARRAY(struct frame_slot) slots;
+	ARRAY(struct function_sum) function_sums, image_sums;
+};
+
+/* What is known of a node of the batch. */
+struct node_state {
+	uint32_t frame;        /* of the graph; 0 if it is left out, or not looked up */
+	uint32_t marks;        /* of every frame from the root to it */
+	uint32_t merged, root; /* its node in the graph, or 0; and the group that this is under */
+};
+
+/* A sample that the query takes. */
+struct pick {
+	const struct series *series;
+	const struct sample *sample;
+	uint32_t root; /* the node of its group in the graph */
+	uint32_t scale;
+	int64_t value; /* a level's is weighted, so that sums are means */
 };
 
 /* One block, while it is read. */
@@ -26,8 +59,12 @@ struct reader {
 	const struct block *block;
 	const struct coverage *hidden;
 	const struct batch *batch;
+	const struct totals *totals; /* of a rollup, where they can answer */
+	struct function *functions;  /* by frame of the batch */
 	struct node_state *nodes;
+	bool resolved; /* all of `nodes` */
 	uint32_t *path;
+	ARRAY(struct pick) picks;
 };
 
 static inline bool is_thread_label(const char *key)
@@ -35,28 +72,46 @@ static inline bool is_thread_label(const char *key)
 	return strcmp(key, "pid") == 0 || strcmp(key, "thread") == 0;
 }
 
+static inline bool scan_builds_tree(const struct scan *scan)
+{
+	const struct merge_options *options = scan->options;
+
+	return !options->sink && !options->spans && !(options->sums && options->sums->without_tree);
+}
+
+/* In choose.c. Fills in `list`, and what follows from it for the side. */
+int scan_choose_blocks(struct scan *scan, struct error *err);
+
 /*
  * In samples.c. Adds the samples and notes of a block that the query selects, less those at the
  * times in `hidden`. With -EBADMSG, nothing was added.
  */
 int scan_block(struct scan *scan, const struct block *block, const struct coverage *hidden,
                struct error *err);
-
+bool scan_depends_on_thread(const struct scan *scan);
 /* Whether the query takes any of this time from the block. */
 bool reader_covers(const struct reader *reader, struct time_range time);
 /* Whether `where` holds for a label set and a thread of the batch: 1, 0 or an error. */
 int reader_where_holds(const struct reader *reader, uint32_t labels, uint32_t thread,
                        struct error *err);
-/* Must come before the two calls below; calling it again costs nothing. */
+/* Counts a value as cut short, if its stack ends in [pruned]. */
+void reader_count_pruned(const struct reader *reader, uint32_t stack, double value);
+
+/* In stacks.c. Must come before the calls below; calling it again costs nothing. */
 int reader_resolve_nodes(struct reader *reader, struct error *err);
 /* By `focus` and `ignore`. */
 bool reader_accepts_stack(const struct reader *reader, uint32_t stack);
 /* Adds a stack of the batch under `root`. One reader serves one tree. */
 uint32_t reader_merge_stack(struct reader *reader, uint32_t stack, struct tree *tree,
                             uint32_t root);
-
-/* A node's frame in the graph. */
+/* A node's frame in the graph, or 0 if it is left out. */
 uint32_t reader_frame(const struct reader *reader, uint32_t node);
+/* Adds the picks to the graph. It looks up the frames that it needs, before it adds any. */
+int reader_merge_picks(struct reader *reader, struct error *err);
+
+/* In sums.c. The first looks up frames; the second hands the picks' sums to the sink. */
+int reader_prepare_sums(struct reader *reader, struct error *err);
+int reader_give_sums(struct reader *reader, struct error *err);
 
 /* In lines.c. Like reader_merge_stack(), into the answer's graph, but frames get their lines. */
 uint32_t reader_merge_lines(struct reader *reader, const struct sample *sample, uint32_t root);

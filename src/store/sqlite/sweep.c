@@ -2,6 +2,7 @@
  * Frames are shared between blocks, so the dead ones are found by reading every block. That is done
  * in steps, and only once enough has been deleted and added to pay for it.
  */
+#include "profile/codec.h"
 #include "store/sqlite/upkeep.h"
 
 #define BLOCKS_A_STEP 64

@@ -1,0 +1,181 @@
+/* Which blocks a side reads, and what the answer must say of that choice. */
+#include "base/text.h"
+#include "query/plan.h"
+#include "query/scan.h"
+
+/* A graph of more stored bytes than this is merged from the heaviest nodes of each block. */
+#define WHOLE_GRAPH_BYTES ((int64_t)(512 * KIB))
+#define GRAPH_NODES 300000
+/* A snapshot is kept for its detail, so only memory limits it. */
+#define SNAPSHOT_FACTOR 8
+
+static const char *host_label(const char *key, const void *block)
+{
+	const char *host = ((const struct block *)block)->host;
+
+	return *host && text_equal(key, "host") ? host : NULL;
+}
+
+/* Drops the blocks of other hosts, and imports of other types: their time is not the query's. */
+static int drop_unrelated(struct scan *scan, struct block_list *list, struct error *err)
+{
+	size_t kept = 0;
+
+	ARRAY_FOREACH(block, list->blocks) {
+		int holds = matchers_hold(&scan->where, host_label, block, err);
+
+		if (holds < 0)
+			return holds;
+		if (holds && (block->has_type || block->has_notes || block->origin != ORIGIN_IMPORT))
+			list->blocks.items[kept++] = *block;
+	}
+	list->blocks.count = kept;
+	return 0;
+}
+
+static struct plan_request request_of(const struct scan *scan)
+{
+	const struct merge_options *options = scan->options;
+	bool by_stack = functions_filter_stacks(&scan->functions);
+	struct plan_request request = {
+		.type = options->spans ? NULL : scan->answer->type,
+		.detail = options->finest ? PLAN_FINEST : PLAN_AFFORDABLE,
+		.min_blocks = options->min_blocks,
+		.max_cell = options->sink && !by_stack ? MAX(options->sink->step, 1) : 0,
+		.tight_edges = options->sink && by_stack,
+		.rounds_inward = scan->query->base || options->min_blocks,
+	};
+
+	if (scan->query->exact || options->with_lines || scan_depends_on_thread(scan))
+		request.detail = PLAN_RAW;
+	ARRAY_FOREACH(matcher, scan->where.all)
+		if (text_equal(matcher->key, "host") && !matcher->pattern && !matcher->negated)
+			request.host = matcher->value;
+	return request;
+}
+
+static struct time_range span_of(const struct block_list *list)
+{
+	struct time_range span = {INT64_MAX, 0};
+
+	ARRAY_FOREACH(block, list->blocks)
+		span = (struct time_range){MIN(span.from, block->time.from), MAX(span.to, block->time.to)};
+	return span;
+}
+
+static int list_all_data(struct scan *scan, struct plan_request request,
+                               struct block_list *ret, struct error *err)
+{
+	size_t kept = 0;
+
+	request.detail = PLAN_COARSEST;
+	request.rounds_inward = false;
+	if (plan_blocks(scan->store, &scan->range, &request, ret, err) < 0 || drop_unrelated(scan, ret, err) < 0)
+		return err->code;
+	ARRAY_FOREACH(block, ret->blocks)
+		if (block->has_type)
+			ret->blocks.items[kept++] = *block;
+	ret->blocks.count = kept;
+	return 0;
+}
+
+static int64_t time_held(const struct block_list *list, struct time_range range, struct coverage *scratch)
+{
+	coverage_release(scratch);
+	ARRAY_FOREACH(block, list->blocks)
+		for (size_t i = 0; i < block->stretch_count; i++)
+			(void)coverage_add(scratch, block->stretches[i]);
+	return coverage_within(scratch, range);
+}
+
+static int explain_raw_part(struct scan *scan, const struct plan_request *request, struct error *err)
+{
+	AUTO(block_list_release) struct block_list all = {0};
+	AUTO(coverage_release) struct coverage scratch = {0};
+	struct time_range range = scan->range.time, span = span_of(&scan->list);
+	const char *need = scan->query->exact ? "this needs" : "lines, pids and threads are kept only in";
+	int64_t raw = time_held(&scan->list, range, &scratch), whole;
+
+	if (list_all_data(scan, *request, &all, err) < 0)
+		return err->code;
+	whole = time_held(&all, range, &scratch);
+	if (raw >= whole)
+		return 0;
+	scan->answer->partial = true;
+	if (!raw) {
+		answer_warn(scan->answer, 0, "%s raw windows, and those of this range have expired: ask for a later range, or save such times as a snapshot", need);
+		return 0;
+	}
+	span = (struct time_range){MAX(span.from, range.from), MIN(span.to, range.to)};
+	answer_warn(scan->answer, 0, "%s raw windows, which are left for %.3g%% of the range's data, in %s..%s",
+	            need, 100 * share_of(raw, whole), time_text(span.from).text, time_text(span.to).text);
+	if (!scan->options->sink)
+		scan->answer->sides[scan->side].time = span;
+	return 0;
+}
+
+/* An edge moves out to a rollup that was read whole, or in past one that was left out. */
+static void move_edges(struct scan *scan, bool inward)
+{
+	struct time_range *time = &scan->answer->sides[scan->side].time, asked = *time;
+	struct time_range span = span_of(&scan->list);
+	bool has_rollups = false;
+
+	ARRAY_FOREACH(block, scan->list.blocks) {
+		if (block->tier == TIER_RAW)
+			continue;
+		has_rollups = true;
+		time->from = MIN(time->from, block->time.from);
+		time->to = MAX(time->to, block->time.to);
+	}
+	if ((time->to - time->from) - (asked.to - asked.from) > (asked.to - asked.from) / 10)
+		answer_warn(scan->answer, 0, "only %s rollups are left of that time, so the range was widened to %s..%s",
+		            tier_name(scan->answer->tier), time_text(time->from).text, time_text(time->to).text);
+	if (inward && has_rollups)
+		*time = (struct time_range){MAX(time->from, span.from), MIN(time->to, span.to)};
+}
+
+static void limit_nodes(struct scan *scan, const struct plan_request *request)
+{
+	int factor = scan->range.snapshot[0] && !text_equal(scan->range.snapshot, "current") ? SNAPSHOT_FACTOR : 1;
+	double bytes = 0, watched = 1;
+
+	ARRAY_FOREACH(block, scan->list.blocks) {
+		bytes += block->has_type ? (double)block->bytes : 0;
+		watched += block->has_type ? (double)block_watched(block, ALL_TIME) : 0;
+	}
+	scan->nodes_a_nanosecond = request->detail != PLAN_RAW && bytes > (double)WHOLE_GRAPH_BYTES * factor
+	                                   ? GRAPH_NODES * factor / watched : 0;
+}
+
+static int count_whole_jobs(const struct block_list *list, uint64_t *ret)
+{
+	AUTO(map_release) struct map runs = {0};
+
+	ARRAY_FOREACH(block, list->blocks) {
+		if (!block->whole_job)
+			return 0;
+		if (map_put(&runs, block->run, 1) < 0)
+			return -ENOMEM;
+	}
+	*ret = runs.count;
+	return 0;
+}
+
+int scan_choose_blocks(struct scan *scan, struct error *err)
+{
+	struct extent *extent = &scan->answer->sides[scan->side];
+	struct plan_request request = request_of(scan);
+
+	if (plan_blocks(scan->store, &scan->range, &request, &scan->list, err) < 0 ||
+	    drop_unrelated(scan, &scan->list, err) < 0)
+		return err->code;
+	ARRAY_FOREACH(block, scan->list.blocks)
+		scan->answer->tier = MAX(scan->answer->tier, block->tier);
+	if (!scan->options->sink)
+		move_edges(scan, request.rounds_inward);
+	limit_nodes(scan, &request);
+	if (range_is_whole_snapshot(&scan->range) && count_whole_jobs(&scan->list, &extent->whole_jobs) < 0)
+		return error_nomem(err);
+	return request.detail == PLAN_RAW ? explain_raw_part(scan, &request, err) : 0;
+}

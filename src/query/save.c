@@ -1,0 +1,79 @@
+#include "query/save.h"
+
+#include "query/coverage.h"
+#include "query/matcher.h"
+#include "query/plan.h"
+
+/* A snapshot counts all that it pins, so what a range would leave out must not be pinned. */
+static void drop_hidden_recordings(struct block_list *list)
+{
+	size_t kept = 0;
+
+	ARRAY_FOREACH(block, list->blocks) {
+		if (block->origin != ORIGIN_RECORD)
+			continue;
+		ARRAY_FOREACH(other, list->blocks)
+			if (other->origin == ORIGIN_DAEMON && other->host == block->host && block_watched(other, block->time))
+				block->id = 0;
+	}
+	ARRAY_FOREACH(block, list->blocks)
+		if (block->id)
+			list->blocks.items[kept++] = *block;
+	list->blocks.count = kept;
+}
+
+/* Matchers are joined by a comma, so their braces must go. */
+static void put_matchers(struct buffer *out, const char *text)
+{
+	size_t length;
+
+	text += strspn(text, " \t");
+	for (length = strlen(text); length && strchr(" \t", text[length - 1]);)
+		length--;
+	if (length > 1 && text[0] == '{') {
+		text++;
+		length -= 2;
+	}
+	while (length && strchr(" \t,", text[length - 1]))
+		length--;
+	buffer_puts(out, out->size && length ? "," : "");
+	buffer_append(out, text, length);
+}
+
+static int check_words(const struct query *query, const struct buffer *where, struct error *err)
+{
+	AUTO(matchers_release) struct matchers parsed = {0};
+
+	if (query->focus || query->ignore || query->type || query->no_kernel)
+		return error_set(err, -EINVAL, "a snapshot keeps a range and a where, with every type and stack: give type, focus, ignore and no-kernel when you ask it");
+	if (where->size >= MAX_SNAPSHOT_WHERE)
+		return error_set(err, -EINVAL, "a snapshot's where is at most %d bytes: use a pattern", MAX_SNAPSHOT_WHERE - 1);
+	return matchers_parse(query->where ?: "", &parsed, err) ?: where->failed ? error_nomem(err) : 0;
+}
+
+int query_save_snapshot(struct store *store, const struct query *query, const struct save *save,
+                        struct error *err)
+{
+	struct plan_request request = {.type = "", .detail = query->exact ? PLAN_RAW : PLAN_FINEST};
+	AUTO(block_list_release) struct block_list list = {0};
+	AUTO(buffer_release) struct buffer where = {0};
+	struct range range;
+
+	if (range_resolve(store, query->range, query->time, &range, err) < 0)
+		return err->code;
+	put_matchers(&where, range.where);
+	put_matchers(&where, query->where ?: "");
+	if (check_words(query, &where, err) < 0 || store_check_save(store, save, err) < 0 ||
+	    plan_blocks(store, &range, &request, &list, err) < 0)
+		return err->code;
+	if (!range.snapshot[0])
+		drop_hidden_recordings(&list);
+	if (!list.blocks.count) {
+		struct store_summary summary = {0};
+
+		return store_summarize(store, &summary, err)
+		               ?: error_set(err, -EINVAL, "there is nothing to save in that range: the data covers %s..%s",
+		                            time_text(summary.time.from).text, time_text(summary.time.to).text);
+	}
+	return store_save_blocks(store, save, &list, range.time, buffer_text(&where), err);
+}

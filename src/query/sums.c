@@ -1,0 +1,234 @@
+/* A block's sums by function, for a sums_sink: from a rollup's totals, or else from the tree. */
+#include <math.h>
+
+#include "base/decimal.h"
+#include "profile/subtree.h"
+#include "query/scan.h"
+
+struct summer {
+	struct reader *reader;
+	struct scan *scan;
+	struct subtree part;
+	uint32_t *functions, *images; /* frames of the graph, by frame of the batch */
+	bool *outer_functions, *outer_images;
+	bool failed;
+};
+
+static void summer_release(struct summer *summer)
+{
+	subtree_release(&summer->part);
+	free(summer->functions);
+	free(summer->images);
+	free(summer->outer_functions);
+	free(summer->outer_images);
+}
+
+/* NULL when out of memory. It moves when the graph gains frames. */
+static struct frame_slot *slot_of(struct summer *summer, uint32_t frame)
+{
+	while (summer->scan->slots.count <= frame && !summer->failed)
+		summer->failed = ARRAY_PUSH(summer->scan->slots, (struct frame_slot){0}) < 0;
+	return summer->failed ? NULL : &summer->scan->slots.items[frame];
+}
+
+static uint32_t image_of(struct summer *summer, struct function function)
+{
+	struct frame_table *frames = &summer->scan->answer->graph.frames;
+	struct frame_slot *slot = slot_of(summer, function.frame);
+
+	if (!slot || !function.frame || function.is_left_out || !frame_is_function(function.kind))
+		return 0;
+	if (!slot->image)
+		slot->image = frame_table_add(
+			frames, &(struct frame){.name = frame_image_name(frame_table_get(frames, function.frame)),
+		                                .kind = FRAME_PROCESS});
+	return slot->image;
+}
+
+static void add(struct summer *summer, uint32_t frame, bool is_image, long double self, long double total)
+{
+	struct scan *scan = summer->scan;
+	__typeof__(scan->function_sums) *sums = is_image ? &scan->image_sums : &scan->function_sums;
+	struct frame_slot *slot = frame ? slot_of(summer, frame) : NULL;
+
+	if (slot && !slot->position) {
+		summer->failed = ARRAY_PUSH(*sums, (struct function_sum){.frame = frame}) < 0;
+		slot->position = sums->count;
+	}
+	if (!slot || summer->failed)
+		return;
+	sums->items[slot->position - 1].self += self;
+	sums->items[slot->position - 1].total += total;
+}
+
+/* Marks are no functions, but say how far the sums can be trusted. */
+static void add_function(struct summer *summer, struct function function, long double self, long double total)
+{
+	struct scan *scan = summer->scan;
+
+	if (frame_is_function(function.kind) && !function.is_left_out)
+		add(summer, function.frame, false, self, total);
+	else if (function.kind == FRAME_INCOMPLETE && scan->side == SIDE_NEW && !scan_builds_tree(scan))
+		scan->answer->incomplete += (double)total;
+	else if (function.kind == FRAME_PRUNED && !scan_builds_tree(scan))
+		scan->answer->pruned += fabs((double)self);
+}
+
+/* With `summer` NULL it only looks the frames up. */
+static int add_totals(struct reader *reader, struct summer *summer, const struct series *series, struct error *err)
+{
+	const struct series_totals *totals = &reader->totals->series.items[series - reader->batch->series.items];
+	long double unit = 1.0L / power_of_ten(series->key.scale);
+	struct functions *functions = &reader->scan->functions;
+	struct function function;
+
+	ARRAY_FOREACH(total, totals->functions) {
+		if (functions_find(functions, total->ref, &function, err) < 0)
+			return err->code;
+		if (summer)
+			add_function(summer, function, total->self * unit, total->total * unit);
+	}
+	for (size_t i = 0; reader->scan->options->sums->with_images && i < totals->images.count; i++) {
+		const struct total *total = &totals->images.items[i];
+
+		if (functions_find(functions, total->ref, &function, err) < 0)
+			return err->code;
+		if (summer)
+			add(summer, image_of(summer, function), true, total->self * unit, total->total * unit);
+	}
+	return 0;
+}
+
+int reader_prepare_sums(struct reader *reader, struct error *err)
+{
+	if (!reader->totals)
+		return reader->picks.count ? reader_resolve_nodes(reader, err) : 0;
+	if (reader->totals->series.count != reader->batch->series.count)
+		return error_set(err, -EBADMSG, "its parts do not belong together");
+	ARRAY_FOREACH(pick, reader->picks)
+		if ((pick == reader->picks.items || pick->series != pick[-1].series) &&
+		    add_totals(reader, NULL, pick->series, err) < 0)
+			return err->code;
+	return 0;
+}
+
+static int prepare_tree(struct summer *summer)
+{
+	const struct reader *reader = summer->reader;
+	const struct tree *tree = &reader->batch->tree;
+	const struct frame_table *frames = &summer->scan->answer->graph.frames;
+	size_t count = reader->batch->frame_refs.count + 1;
+	bool with_images = summer->scan->options->sums->with_images;
+
+	summer->functions = calloc(count, sizeof(*summer->functions));
+	summer->images = calloc(count, sizeof(*summer->images));
+	if (!summer->functions || !summer->images)
+		return -ENOMEM;
+	for (size_t id = 1; id < count; id++) {
+		summer->functions[id] = reader->functions[id].frame;
+		summer->images[id] = with_images ? image_of(summer, reader->functions[id]) : 0;
+	}
+	summer->outer_functions = tree_find_outermost(tree, summer->functions, frame_table_count(frames));
+	if (with_images)
+		summer->outer_images = tree_find_outermost(tree, summer->images, frame_table_count(frames));
+	if (!summer->outer_functions || (with_images && !summer->outer_images))
+		return -ENOMEM;
+	return subtree_prepare(&summer->part, tree);
+}
+
+/* The picks share a scale. */
+static void add_stacks(struct summer *summer, const struct pick *picks, size_t count)
+{
+	const struct reader *reader = summer->reader;
+	long double unit = 1.0L / power_of_ten(picks->scale);
+	struct subtree *part = &summer->part;
+
+	subtree_clear(part);
+	for (const struct pick *pick = picks; pick < picks + count; pick++) {
+		uint32_t stack = pick->sample->stack;
+
+		while (stack && !reader_frame(reader, stack))
+			stack = tree_get(part->tree, stack).parent;
+		subtree_add(part, stack, pick->value, 0);
+	}
+	subtree_sum(part);
+	for (const struct subtree_node *at = part->nodes + 1; at < part->nodes + part->count; at++) {
+		uint32_t frame = tree_get(part->tree, at->node).frame;
+
+		add_function(summer, reader->functions[frame], at->self * unit,
+		             summer->outer_functions[at->node] ? at->total * unit : 0);
+		if (summer->outer_images)
+			add(summer, summer->images[frame], true, at->self * unit,
+			    summer->outer_images[at->node] ? at->total * unit : 0);
+	}
+}
+
+static int give(struct summer *summer, struct block_sums sums, struct error *err)
+{
+	struct scan *scan = summer->scan;
+
+	if (summer->failed)
+		return error_nomem(err);
+	sums.functions = scan->function_sums.items;
+	sums.function_count = TAKE(scan->function_sums.count, 0);
+	sums.images = scan->image_sums.items;
+	sums.image_count = TAKE(scan->image_sums.count, 0);
+	for (size_t i = 0; i < sums.function_count; i++)
+		scan->slots.items[sums.functions[i].frame].position = 0;
+	for (size_t i = 0; i < sums.image_count; i++)
+		scan->slots.items[sums.images[i].frame].position = 0;
+	return scan->options->sums->add(scan->options->sums, &sums, err);
+}
+
+static int by_group(const void *a, const void *b)
+{
+	const struct pick *x = a, *y = b;
+
+	return COMPARE(x->root, y->root) ?: COMPARE(x->series, y->series) ?: COMPARE(x->sample, y->sample);
+}
+
+static struct block_sums describe(const struct reader *reader)
+{
+	const struct block *block = reader->block;
+	struct time_range range = block->tier == TIER_RAW ? reader->scan->range.time : block->time;
+	struct block_sums sums = {.block = block, .side = reader->scan->side, .batch = reader->batch};
+
+	sums.time = (struct time_range){MAX(block->time.from, range.from), MIN(block->time.to, range.to)};
+	sums.covered = block_watched(block, sums.time);
+	if (reader->hidden)
+		sums.covered = MAX(sums.covered - coverage_within(reader->hidden, sums.time), 0);
+	return sums;
+}
+
+int reader_give_sums(struct reader *reader, struct error *err)
+{
+	AUTO(summer_release) struct summer summer = {.reader = reader, .scan = reader->scan};
+	struct block_sums sums = describe(reader);
+	size_t count = reader->picks.count;
+
+	if (!count)
+		return give(&summer, sums, err);
+	if (!reader->totals && prepare_tree(&summer) < 0)
+		return error_nomem(err);
+	if (reader->scan->options->group_key_count)
+		ARRAY_SORT(reader->picks, by_group);
+	for (size_t first = 0, end; first < count; first = end) {
+		const struct pick *picks = reader->picks.items, *pick = &picks[first];
+
+		for (end = first; end < count && picks[end].root == pick->root && picks[end].series == pick->series; end++) {
+			sums.total += (long double)picks[end].value / power_of_ten(pick->scale);
+			sums.samples += picks[end].sample->count;
+		}
+		if (!reader->totals)
+			add_stacks(&summer, pick, end - first);
+		else if (add_totals(reader, &summer, pick->series, err) < 0)
+			return err->code;
+		if (end < count && picks[end].root == pick->root)
+			continue;
+		sums.group = pick->root;
+		if (give(&summer, sums, err) < 0)
+			return err->code;
+		sums = describe(reader);
+	}
+	return 0;
+}
