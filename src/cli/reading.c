@@ -20,6 +20,8 @@ const struct flag filter_flags[] = {
 	{"focus", "PATTERN", "keep only the stacks with a frame that matches", 0},
 	{"ignore", "PATTERN", "drop the stacks with a frame that matches", 0},
 	{"names", "STYLE", "C++ and Rust names: full (the default), short or mangled", 0},
+	{"no-kernel", NULL, "count the kernel's time to the code that entered it", 0},
+	{"exact", NULL, "read raw windows, whatever they cost, and no rollups", 0},
 	{0},
 };
 
@@ -85,6 +87,10 @@ void put_extent(const struct answer *answer, enum side side, struct buffer *out)
 	if (!extent->uncounted && !text_equal(answer->unit, "count"))
 		buffer_printf(out, " in %" PRIu64 " %s%s", extent->samples,
 		              sample_noun(answer->type), extent->samples == 1 ? "" : "s");
+	if (answer->tier != TIER_RAW)
+		buffer_printf(out, ", from rollups of up to %s", tier_name(answer->tier));
+	if (answer_pruned_share(answer) > 0)
+		buffer_printf(out, ", %.2g%% pruned", 100 * answer_pruned_share(answer));
 	buffer_puts(out, ", ");
 	put_time_range(extent->time, out);
 }

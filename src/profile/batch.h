@@ -30,7 +30,7 @@ enum series_flag {
 	SERIES_ESTIMATED = 2, /* inferred, not observed */
 	SERIES_TIMED = 4,     /* its samples have slots */
 	SERIES_UNCOUNTED = 8, /* the source gave values only, so `count` says nothing */
-	SERIES_FOLDED = 16, /* a rollup summed several series into it, and dropped their labels */
+	SERIES_FOLDED = 16,   /* a rollup summed several series into it, and dropped their labels */
 };
 
 struct sample {
@@ -83,7 +83,7 @@ struct counter_spread {
 
 struct counter {
 	struct counter_key key;
-	ARRAY(struct counter_point) points; /* oldest first */
+	ARRAY(struct counter_point) points;   /* oldest first */
 	ARRAY(struct counter_spread) spreads; /* by point; in a rollup only */
 };
 
@@ -91,7 +91,8 @@ static inline struct counter_spread counter_spread_of(const struct counter *coun
 {
 	int64_t value = counter->points.items[point].value;
 
-	return point < counter->spreads.count ? counter->spreads.items[point] : (struct counter_spread){1, value, value};
+	return point < counter->spreads.count ? counter->spreads.items[point]
+	                                      : (struct counter_spread){1, value, value};
 }
 
 /* Which build of an image the frames came from. Both are strings of the batch; the id is hex. */

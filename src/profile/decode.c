@@ -339,7 +339,7 @@ static void (*const readers[])(struct decoder *d) = {
 	[SECTION_LINES] = read_lines,     [SECTION_SERIES] = read_series,
 	[SECTION_SPANS] = read_spans,     [SECTION_COUNTERS] = read_counters,
 	[SECTION_BUILDS] = read_builds,   [SECTION_NOTES] = read_notes,
-[SECTION_SPREADS] = read_spreads,
+	[SECTION_SPREADS] = read_spreads,
 };
 
 int batch_decode_sections(const void *bytes, size_t size, struct batch **ret, struct error *err)
@@ -378,5 +378,6 @@ int batch_decode(const void *bytes, size_t size, struct batch **ret, struct erro
 {
 	AUTO(buffer_release) struct buffer body = {0};
 
-	return envelope_open(BATCH_MAGIC, bytes, size, &body, err) ?: batch_decode_sections(body.data, body.size, ret, err);
+	return envelope_open(BATCH_MAGIC, bytes, size, &body, err)
+	               ?: batch_decode_sections(body.data, body.size, ret, err);
 }

@@ -360,14 +360,13 @@ static const struct {
 	{SECTION_LINES, write_lines},     {SECTION_SERIES, write_series},
 	{SECTION_SPANS, write_spans},     {SECTION_COUNTERS, write_counters},
 	{SECTION_BUILDS, write_builds},   {SECTION_NOTES, write_notes},
-{SECTION_SPREADS, write_spreads},
+	{SECTION_SPREADS, write_spreads},
 };
 
 int batch_encode(const struct batch *batch, const uint64_t *frame_refs, struct buffer *out,
                  struct error *err)
 {
-	AUTO_FREE uint32_t *frame_ids =
-		calloc(batch_frame_count(batch), sizeof(*frame_ids));
+	AUTO_FREE uint32_t *frame_ids = calloc(batch_frame_count(batch), sizeof(*frame_ids));
 	AUTO_FREE uint32_t *node_ids = calloc(tree_count(&batch->tree), sizeof(*node_ids));
 	struct encoder e = {batch, frame_refs, frame_ids, node_ids, {0}};
 	AUTO(buffer_release) struct buffer body = {0};

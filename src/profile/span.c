@@ -77,7 +77,8 @@ int span_group_absorb(struct span_group *group, const struct span_group *more)
 
 int span_group_add(struct span_group *group, const struct span *span)
 {
-	struct span_group one = {.calls = 1, .self = span->self, .wait = span->wait, .bytes = span->bytes};
+	struct span_group one = {
+		.calls = 1, .self = span->self, .wait = span->wait, .bytes = span->bytes};
 
 	one.total = one.min = one.max = span->duration;
 	add_sums(group, &one);

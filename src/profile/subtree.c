@@ -63,7 +63,8 @@ bool *tree_find_outermost(const struct tree *tree, const uint32_t *keys, size_t 
 	for (uint32_t id = 1; outermost && id < tree_count(tree); id++) {
 		struct tree_node node = tree_get(tree, id);
 
-		for (uint32_t left = id - 1; left != node.parent; left = tree_get(tree, left).parent)
+		for (uint32_t left = id - 1; left != node.parent;
+		     left = tree_get(tree, left).parent)
 			times_on_path[keys[tree_get(tree, left).frame]]--;
 		outermost[id] = times_on_path[keys[node.frame]]++ == 0;
 	}

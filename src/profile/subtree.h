@@ -1,4 +1,5 @@
-/* Sums over some of a batch's stacks, at a cost that follows those stacks and not the whole tree. */
+/* Sums over some of a batch's stacks, at a cost that follows those stacks and not the whole tree.
+ */
 #pragma once
 
 #include "profile/tree.h"

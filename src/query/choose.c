@@ -26,7 +26,8 @@ static int drop_unrelated(struct scan *scan, struct block_list *list, struct err
 
 		if (holds < 0)
 			return holds;
-		if (holds && (block->has_type || block->has_notes || block->origin != ORIGIN_IMPORT))
+		if (holds &&
+		    (block->has_type || block->has_notes || block->origin != ORIGIN_IMPORT))
 			list->blocks.items[kept++] = *block;
 	}
 	list->blocks.count = kept;
@@ -59,18 +60,20 @@ static struct time_range span_of(const struct block_list *list)
 	struct time_range span = {INT64_MAX, 0};
 
 	ARRAY_FOREACH(block, list->blocks)
-		span = (struct time_range){MIN(span.from, block->time.from), MAX(span.to, block->time.to)};
+		span = (struct time_range){MIN(span.from, block->time.from),
+		                           MAX(span.to, block->time.to)};
 	return span;
 }
 
-static int list_all_data(struct scan *scan, struct plan_request request,
-                               struct block_list *ret, struct error *err)
+static int list_all_data(struct scan *scan, struct plan_request request, struct block_list *ret,
+                         struct error *err)
 {
 	size_t kept = 0;
 
 	request.detail = PLAN_COARSEST;
 	request.rounds_inward = false;
-	if (plan_blocks(scan->store, &scan->range, &request, ret, err) < 0 || drop_unrelated(scan, ret, err) < 0)
+	if (plan_blocks(scan->store, &scan->range, &request, ret, err) < 0 ||
+	    drop_unrelated(scan, ret, err) < 0)
 		return err->code;
 	ARRAY_FOREACH(block, ret->blocks)
 		if (block->has_type)
@@ -79,7 +82,8 @@ static int list_all_data(struct scan *scan, struct plan_request request,
 	return 0;
 }
 
-static int64_t time_held(const struct block_list *list, struct time_range range, struct coverage *scratch)
+static int64_t time_held(const struct block_list *list, struct time_range range,
+                         struct coverage *scratch)
 {
 	coverage_release(scratch);
 	ARRAY_FOREACH(block, list->blocks)
@@ -88,12 +92,14 @@ static int64_t time_held(const struct block_list *list, struct time_range range,
 	return coverage_within(scratch, range);
 }
 
-static int explain_raw_part(struct scan *scan, const struct plan_request *request, struct error *err)
+static int explain_raw_part(struct scan *scan, const struct plan_request *request,
+                            struct error *err)
 {
 	AUTO(block_list_release) struct block_list all = {0};
 	AUTO(coverage_release) struct coverage scratch = {0};
 	struct time_range range = scan->range.time, span = span_of(&scan->list);
-	const char *need = scan->query->exact ? "this needs" : "lines, pids and threads are kept only in";
+	const char *need =
+		scan->query->exact ? "this needs" : "lines, pids and threads are kept only in";
 	int64_t raw = time_held(&scan->list, range, &scratch), whole;
 
 	if (list_all_data(scan, *request, &all, err) < 0)
@@ -103,12 +109,17 @@ static int explain_raw_part(struct scan *scan, const struct plan_request *reques
 		return 0;
 	scan->answer->partial = true;
 	if (!raw) {
-		answer_warn(scan->answer, 0, "%s raw windows, and those of this range have expired: ask for a later range, or save such times as a snapshot", need);
+		answer_warn(scan->answer, 0,
+		            "%s raw windows, and those of this range have expired: ask for a later "
+		            "range, or save such times as a snapshot",
+		            need);
 		return 0;
 	}
 	span = (struct time_range){MAX(span.from, range.from), MIN(span.to, range.to)};
-	answer_warn(scan->answer, 0, "%s raw windows, which are left for %.3g%% of the range's data, in %s..%s",
-	            need, 100 * share_of(raw, whole), time_text(span.from).text, time_text(span.to).text);
+	answer_warn(scan->answer, 0,
+	            "%s raw windows, which are left for %.3g%% of the range's data, in %s..%s",
+	            need, 100 * share_of(raw, whole), time_text(span.from).text,
+	            time_text(span.to).text);
 	if (!scan->options->sink)
 		scan->answer->sides[scan->side].time = span;
 	return 0;
@@ -129,23 +140,30 @@ static void move_edges(struct scan *scan, bool inward)
 		time->to = MAX(time->to, block->time.to);
 	}
 	if ((time->to - time->from) - (asked.to - asked.from) > (asked.to - asked.from) / 10)
-		answer_warn(scan->answer, 0, "only %s rollups are left of that time, so the range was widened to %s..%s",
-		            tier_name(scan->answer->tier), time_text(time->from).text, time_text(time->to).text);
+		answer_warn(
+			scan->answer, 0,
+			"only %s rollups are left of that time, so the range was widened to %s..%s",
+			tier_name(scan->answer->tier), time_text(time->from).text,
+			time_text(time->to).text);
 	if (inward && has_rollups)
 		*time = (struct time_range){MAX(time->from, span.from), MIN(time->to, span.to)};
 }
 
 static void limit_nodes(struct scan *scan, const struct plan_request *request)
 {
-	int factor = scan->range.snapshot[0] && !text_equal(scan->range.snapshot, "current") ? SNAPSHOT_FACTOR : 1;
+	int factor = scan->range.snapshot[0] && !text_equal(scan->range.snapshot, "current")
+	                     ? SNAPSHOT_FACTOR
+	                     : 1;
 	double bytes = 0, watched = 1;
 
 	ARRAY_FOREACH(block, scan->list.blocks) {
 		bytes += block->has_type ? (double)block->bytes : 0;
 		watched += block->has_type ? (double)block_watched(block, ALL_TIME) : 0;
 	}
-	scan->nodes_a_nanosecond = request->detail != PLAN_RAW && bytes > (double)WHOLE_GRAPH_BYTES * factor
-	                                   ? GRAPH_NODES * factor / watched : 0;
+	scan->nodes_a_nanosecond =
+		request->detail != PLAN_RAW && bytes > (double)WHOLE_GRAPH_BYTES * factor
+			? GRAPH_NODES * factor / watched
+			: 0;
 }
 
 static int count_whole_jobs(const struct block_list *list, uint64_t *ret)
@@ -175,7 +193,8 @@ int scan_choose_blocks(struct scan *scan, struct error *err)
 	if (!scan->options->sink)
 		move_edges(scan, request.rounds_inward);
 	limit_nodes(scan, &request);
-	if (range_is_whole_snapshot(&scan->range) && count_whole_jobs(&scan->list, &extent->whole_jobs) < 0)
+	if (range_is_whole_snapshot(&scan->range) &&
+	    count_whole_jobs(&scan->list, &extent->whole_jobs) < 0)
 		return error_nomem(err);
 	return request.detail == PLAN_RAW ? explain_raw_part(scan, &request, err) : 0;
 }

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "query/matcher.h"
+#include "query/plan.h"
 #include "query/timeline.h"
 
 #define MAX_SERIES 50000
@@ -76,17 +77,20 @@ static int find_series(struct counter_scan *scan, const struct batch *batch,
 }
 
 static void add_point(const struct counter_table *table, struct counter_series *series,
-                      int64_t time, double value)
+                      const struct counter *counter, size_t at)
 {
+	struct counter_spread spread = counter_spread_of(counter, at);
+	int64_t time = counter->points.items[at].time;
+	double value = decimal_to_double(counter->points.items[at].value, counter->key.scale);
 	struct counter_bucket *bucket =
 		&series->buckets[table->bucket_count ? (time - table->start) / table->step : 0];
 
-	bucket->sum += value;
-	bucket->points++;
-	series->all.sum += value;
-	series->all.points++;
-	series->min = MIN(series->min, value);
-	series->max = MAX(series->max, value);
+	bucket->sum += value * (double)spread.count;
+	bucket->points += spread.count;
+	series->all.sum += value * (double)spread.count;
+	series->all.points += spread.count;
+	series->min = MIN(series->min, decimal_to_double(spread.min, counter->key.scale));
+	series->max = MAX(series->max, decimal_to_double(spread.max, counter->key.scale));
 	if (time >= series->last_time) {
 		series->last_time = time;
 		series->last = value;
@@ -112,8 +116,7 @@ static int read_counter(struct counter_scan *scan, const struct batch *batch,
 			return error_nomem(err);
 		if (!series)
 			break;
-		add_point(scan->table, series, point->time,
-		          decimal_to_double(point->value, counter->key.scale));
+		add_point(scan->table, series, counter, point - counter->points.items);
 	}
 	return 0;
 }
@@ -122,18 +125,37 @@ static int read_block(struct counter_scan *scan, struct store *store, const stru
                       struct error *err)
 {
 	AUTO(batch_freep) struct batch *batch = NULL;
-	int status = store_read_block(store, block, &batch, err);
+	struct answer *answer = &scan->table->answer;
 
-	if (status == -EBADMSG || status == -EPROTONOSUPPORT) {
-		scan->table->answer.partial = true;
-		answer_warn(&scan->table->answer, 0, "the window at %s was skipped: %s",
-		            time_text(block->time.from).text, err->message);
+	answer->tier = MAX(answer->tier, block->tier);
+	if (store_read_overview(store, block, &batch, err) < 0) {
+		if (!error_is_of_block(err))
+			return err->code;
+		answer_skip_block(answer, block, err);
 		return 0;
 	}
-	if (status < 0)
-		return status;
+	ARRAY_FOREACH(note, batch->notes)
+		if (text_equal(batch_text(batch, note->key.topic), COUNTERS_TOPIC))
+			answer_warn(answer, 0, "%s", batch_text(batch, note->key.message));
 	ARRAY_FOREACH(counter, batch->counters)
 		if (read_counter(scan, batch, counter, err) < 0)
+			return err->code;
+	return 0;
+}
+
+static int read_blocks(struct counter_scan *scan, struct store *store, const struct query *query,
+                       const struct range *range, struct error *err)
+{
+	struct plan_request request = {.type = "",
+	                               .detail = query->exact ? PLAN_RAW : PLAN_AFFORDABLE,
+	                               .max_cell = scan->table->step};
+	AUTO(block_list_release) struct block_list list = {0};
+
+	if (plan_blocks(store, range, &request, &list, err) < 0)
+		return err->code;
+	ARRAY_FOREACH(block, list.blocks)
+		if (query_check_time(query, err) < 0 ||
+		    (block->has_counters && read_block(scan, store, block, err) < 0))
 			return err->code;
 	return 0;
 }
@@ -162,26 +184,23 @@ int query_counters(struct store *store, const struct query *query, const char *n
                    size_t max_buckets, struct counter_table *ret, struct error *err)
 {
 	AUTO(counter_scan_release) struct counter_scan scan = {.table = ret};
-	AUTO(block_list_release) struct block_list list = {0};
-	struct selection selection;
 	struct range range;
+	int status;
 
 	if (matchers_parse(query->where ?: "", &scan.where, err) < 0 ||
 	    (name && *name && pattern_compile(name, false, &scan.name, err) < 0) ||
-	    range_resolve(store, query->range, query->time, &range, err) < 0)
+	    range_resolve(store, query->range, query->time, &range, err) < 0 ||
+	    matchers_parse(range.where, &scan.where, err) < 0)
 		return err->code;
-	selection = range_selection(&range);
 	ret->answer.sides[SIDE_NEW].time = scan.time = range.time;
 	if (max_buckets)
 		choose_buckets(ret, range.time, max_buckets);
-	if (store_list_blocks(store, &selection, "", &list, err) < 0)
+	if (store_begin_reading(store, err) < 0)
 		return err->code;
-	ARRAY_FOREACH(block, list.blocks) {
-		if (query->cancelled && *query->cancelled)
-			return error_set(err, -ECANCELED, "the server is stopping");
-		if (block->has_counters && read_block(&scan, store, block, err) < 0)
-			return err->code;
-	}
+	status = read_blocks(&scan, store, query, &range, err);
+	store_end_reading(store);
+	if (status < 0)
+		return status;
 	ARRAY_SORT(ret->series, compare_series);
 	if (!ret->series.count)
 		answer_warn(&ret->answer, 0, "%s",
@@ -232,7 +251,7 @@ void counter_table_put_json(const struct counter_table *table, struct buffer *ou
 	json_open(out, NULL, '{');
 	json_time(out, "from", answer->sides[SIDE_NEW].time.from);
 	json_time(out, "to", answer->sides[SIDE_NEW].time.to);
-	json_string(out, "resolution", "raw");
+	json_string(out, "resolution", tier_name(answer->tier));
 	json_bool(out, "partial", answer->partial);
 	json_open(out, "warnings", '[');
 	ARRAY_FOREACH(warning, answer->warnings)

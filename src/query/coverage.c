@@ -11,7 +11,8 @@ int coverage_add(struct coverage *coverage, struct time_range time)
 	while (end && stretches[end - 1].from > time.to)
 		end--;
 	for (first = end; first && stretches[first - 1].to >= time.from; first--)
-		time = (struct time_range){MIN(time.from, stretches[first - 1].from), MAX(time.to, stretches[first - 1].to)};
+		time = (struct time_range){MIN(time.from, stretches[first - 1].from),
+		                           MAX(time.to, stretches[first - 1].to)};
 	memmove(stretches + first + 1, stretches + end, (count - end) * sizeof(time));
 	stretches[first] = time;
 	coverage->stretches.count = first + 1 + count - end;
@@ -26,7 +27,8 @@ static bool is_instant(struct time_range time)
 int coverage_add_block(struct coverage *coverage, const struct block *block)
 {
 	for (size_t i = 0; i < block->stretch_count; i++)
-		if (!is_instant(block->stretches[i]) && coverage_add(coverage, block->stretches[i]) < 0)
+		if (!is_instant(block->stretches[i]) &&
+		    coverage_add(coverage, block->stretches[i]) < 0)
 			return -ENOMEM;
 	return 0;
 }
@@ -36,7 +38,9 @@ int64_t block_watched(const struct block *block, struct time_range time)
 	int64_t watched = 0;
 
 	for (size_t i = 0; i < block->stretch_count; i++)
-		watched += is_instant(block->stretches[i]) ? 0 : time_overlap(block->stretches[i], time);
+		watched += is_instant(block->stretches[i])
+		                   ? 0
+		                   : time_overlap(block->stretches[i], time);
 	return watched;
 }
 

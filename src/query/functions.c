@@ -55,7 +55,8 @@ static uint32_t add_function(struct functions *functions, struct frame stored)
 /* Other tools mark the kernel's frames as folded output does. */
 static bool is_of_kernel(struct frame frame)
 {
-	return frame.kind == FRAME_KERNEL || (frame.kind == FRAME_IMPORTED && text_ends_with(frame.name, "_[k]"));
+	return frame.kind == FRAME_KERNEL ||
+	       (frame.kind == FRAME_IMPORTED && text_ends_with(frame.name, "_[k]"));
 }
 
 int functions_find(struct functions *functions, uint64_t ref, struct function *ret,
@@ -68,7 +69,8 @@ int functions_find(struct functions *functions, uint64_t ref, struct function *r
 	*ret = (struct function){(uint32_t)known, known >> 32, known >> 40, known >> 48};
 	if (known)
 		return 0;
-	if (query_check_time(functions->query, err) < 0 || store_read_frame(functions->store, ref, &frame, err) < 0)
+	if (query_check_time(functions->query, err) < 0 ||
+	    store_read_frame(functions->store, ref, &frame, err) < 0)
 		return err->code;
 	ret->frame = add_function(functions, frame);
 	frame = frame_table_get(functions->frames, ret->frame);
@@ -79,7 +81,8 @@ int functions_find(struct functions *functions, uint64_t ref, struct function *r
 	ret->marks = (focused ? MARK_FOCUSED : 0) | (ignored ? MARK_IGNORED : 0);
 	ret->kind = frame.kind;
 	ret->is_left_out = functions->query->no_kernel && is_of_kernel(frame);
-	known = (uint64_t)ret->is_left_out << 48 | (uint64_t)ret->kind << 40 | (uint64_t)ret->marks << 32 | ret->frame;
+	known = (uint64_t)ret->is_left_out << 48 | (uint64_t)ret->kind << 40 |
+	        (uint64_t)ret->marks << 32 | ret->frame;
 	if (frame_table_failed(functions->frames) || functions->name.failed ||
 	    map_put(&functions->by_ref, ref, known) < 0)
 		return error_nomem(err);

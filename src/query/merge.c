@@ -65,7 +65,8 @@ static int find_host_times(struct scan *scan, const char *host)
 	coverage_release(&scan->with_level);
 	ARRAY_FOREACH(block, scan->list.blocks)
 		if (block->host == host &&
-		    ((block->origin == ORIGIN_DAEMON && coverage_add_block(&scan->by_daemon, block) < 0) ||
+		    ((block->origin == ORIGIN_DAEMON &&
+		      coverage_add_block(&scan->by_daemon, block) < 0) ||
 		     (block->has_level && coverage_add(&scan->with_level, block->time) < 0)))
 			return -ENOMEM;
 	return 0;
@@ -97,7 +98,8 @@ static int visit_block(struct scan *scan, const struct block *block, struct erro
 static int prepare_side(struct scan *scan, struct error *err)
 {
 	const struct query *query = scan->query;
-	const char *where = scan->side == SIDE_BASE && query->base_where ? query->base_where : query->where;
+	const char *where =
+		scan->side == SIDE_BASE && query->base_where ? query->base_where : query->where;
 	struct time_sink *sink = scan->options->sink;
 
 	block_list_release(&scan->list);
@@ -105,7 +107,8 @@ static int prepare_side(struct scan *scan, struct error *err)
 	matchers_release(&scan->where);
 	scan->host = NULL;
 	scan->answer->sides[scan->side].time = scan->range.time;
-	if (matchers_parse(where ?: "", &scan->where, err) < 0 || matchers_parse(scan->range.where, &scan->where, err) < 0)
+	if (matchers_parse(where ?: "", &scan->where, err) < 0 ||
+	    matchers_parse(scan->range.where, &scan->where, err) < 0)
 		return err->code;
 	if (sink && sink->begin(sink, scan->range.time) < 0)
 		return error_nomem(err);
@@ -118,13 +121,17 @@ static int merge_side(struct scan *scan, struct error *err)
 	struct span_sink *spans = scan->options->spans;
 	struct sums_sink *sums = scan->options->sums;
 
-	if (prepare_side(scan, err) < 0 || (sums && sums->begin && sums->begin(sums, scan->side, &scan->list, err) < 0))
+	if (prepare_side(scan, err) < 0 ||
+	    (sums && sums->begin && sums->begin(sums, scan->side, &scan->list, err) < 0))
 		return err->code;
 	ARRAY_FOREACH(block, scan->list.blocks) {
 		if (query_check_time(scan->query, err) < 0 || visit_block(scan, block, err) < 0)
 			return err->code;
 		if (tree_count(&scan->answer->graph.tree) > MAX_GRAPH_NODES)
-			return error_set(err, -ERANGE, "the graph has over %d million nodes: ask for a shorter range, or narrow it with where or focus", MAX_GRAPH_NODES / 1000000);
+			return error_set(err, -ERANGE,
+			                 "the graph has over %d million nodes: ask for a shorter "
+			                 "range, or narrow it with where or focus",
+			                 MAX_GRAPH_NODES / 1000000);
 	}
 	if (spans && spans->finish(spans, err) < 0)
 		return err->code;
@@ -154,11 +161,19 @@ static void explain_pruning(const struct scan *scan)
 
 	if (percent > 0 && functions_filter_stacks(&scan->functions))
 		answer_warn(scan->answer, 0,
-		            "%.2g%% of the data is in stacks that were cut short, where patterns cannot see every frame: "
-		            "focus gives a lower bound, and ignore an upper one; exact reads raw windows", percent);
-	else if (percent > 0 && scan->options->sums && (scan->answer->tier != TIER_RAW) && (lacks_totals || !scan_builds_tree(scan)))
-		answer_warn(scan->answer, 0, "%.2g%% of the data is in stacks that were cut short, so a function's figures are lower bounds: %s", percent,
-		            lacks_totals ? "they are exact with full names and the kernel's frames" : "raw windows have the rarest functions too");
+		            "%.2g%% of the data is in stacks that were cut short, where patterns "
+		            "cannot see every frame: "
+		            "focus gives a lower bound, and ignore an upper one; exact reads raw "
+		            "windows",
+		            percent);
+	else if (percent > 0 && scan->options->sums && (scan->answer->tier != TIER_RAW) &&
+	         (lacks_totals || !scan_builds_tree(scan)))
+		answer_warn(scan->answer, 0,
+		            "%.2g%% of the data is in stacks that were cut short, so a function's "
+		            "figures are lower bounds: %s",
+		            percent,
+		            lacks_totals ? "they are exact with full names and the kernel's frames"
+		                         : "raw windows have the rarest functions too");
 }
 
 static int finish(struct scan *scan, struct error *err)
@@ -210,7 +225,8 @@ int query_merge(struct store *store, const struct query *query, const struct mer
 		.store = store, .query = query, .options = options ?: &plain, .answer = ret};
 	int status;
 
-	if (functions_prepare(&scan.functions, store, query, &ret->graph.frames, err) < 0 || store_begin_reading(store, err) < 0)
+	if (functions_prepare(&scan.functions, store, query, &ret->graph.frames, err) < 0 ||
+	    store_begin_reading(store, err) < 0)
 		return err->code;
 	status = merge_sides(&scan, err);
 	store_end_reading(store);

@@ -1,6 +1,6 @@
 /*
- * It starts from the blocks that no rollup holds and goes down a tier at a time, putting children in
- * place of their parent: where the question needs it, and else wherever the budget allows.
+ * It starts from the blocks that no rollup holds and goes down a tier at a time, putting children
+ * in place of their parent: where the question needs it, and else wherever the budget allows.
  */
 #include "query/plan.h"
 
@@ -76,7 +76,8 @@ static bool must_split(const struct planner *planner, const struct block *block)
 
 static int64_t cost_of(const struct planner *planner, const struct block *block)
 {
-	bool is_read = block->has_type || block->has_notes || text_equal(planner->request->type ?: "-", "");
+	bool is_read = block->has_type || block->has_notes ||
+	               text_equal(planner->request->type ?: "-", "");
 
 	return BLOCK_COST + (is_read ? block->bytes : 0);
 }
@@ -114,8 +115,8 @@ static int split(struct planner *planner, enum tier tier, block_test *test, int6
 
 		if (cost > budget)
 			break;
-		if (store_list_children(planner->store, &parent, planner->time, planner->request->type,
-		                        list, err) < 0)
+		if (store_list_children(planner->store, &parent, planner->time,
+		                        planner->request->type, list, err) < 0)
 			return err->code;
 		for (size_t child = first; child < list->blocks.count; child++)
 			cost += cost_of(planner, &list->blocks.items[child]);
@@ -146,7 +147,9 @@ static bool has_too_few(struct planner *planner, enum tier tier)
 	ARRAY_FOREACH(block, planner->list->blocks) {
 		int64_t inside = time_overlap(block->time, planner->time);
 
-		watched += time_overlap(block->time, (struct time_range){MAX(until, planner->time.from), planner->time.to});
+		watched += time_overlap(
+			block->time,
+			(struct time_range){MAX(until, planner->time.from), planner->time.to});
 		until = MAX(until, block->time.to);
 		if (block->tier == tier && block->has_children)
 			longest = MAX(longest, inside);
@@ -161,8 +164,10 @@ static int split_tier(struct planner *planner, enum tier tier, struct error *err
 
 	if (split(planner, tier, must_split, INT64_MAX, err) < 0 ||
 	    (request->min_blocks && has_too_few(planner, tier) &&
-	     split(planner, tier, any, tier > TIER_MINUTES ? INT64_MAX : STRETCHED_BUDGET, err) < 0) ||
-	    (request->max_cell && split(planner, tier, has_coarse_cells, STRETCHED_BUDGET, err) < 0) ||
+	     split(planner, tier, any, tier > TIER_MINUTES ? INT64_MAX : STRETCHED_BUDGET, err) <
+	             0) ||
+	    (request->max_cell &&
+	     split(planner, tier, has_coarse_cells, STRETCHED_BUDGET, err) < 0) ||
 	    split(planner, tier, any, BUDGET, err) < 0)
 		return err->code;
 	return split(planner, tier, reaches_out, BUDGET, err);
@@ -204,14 +209,15 @@ int plan_blocks(struct store *store, const struct range *range, const struct pla
 	struct selection selection = range_selection(range);
 	bool is_listed;
 
-	planner.daemon_only = text_equal(range->snapshot, "current") &&
-	                      length_of(range->time) > CURRENT_RAW_NS;
+	planner.daemon_only =
+		text_equal(range->snapshot, "current") && length_of(range->time) > CURRENT_RAW_NS;
 	is_listed = request->detail == PLAN_RAW || (selection.snapshot && !planner.daemon_only);
 	if ((is_listed ? store_list_blocks(store, &selection, request->type, ret, err)
 	               : store_list_roots(store, range->time, request->type, ret, err)) < 0)
 		return err->code;
 	drop_unwanted(&planner);
-	for (enum tier tier = TIER_DAY; tier > TIER_RAW && !is_listed && request->detail != PLAN_COARSEST; tier--)
+	for (enum tier tier = TIER_DAY;
+	     tier > TIER_RAW && !is_listed && request->detail != PLAN_COARSEST; tier--)
 		if (split_tier(&planner, tier, err) < 0)
 			return err->code;
 	if (request->rounds_inward)

@@ -7,17 +7,18 @@ enum plan_detail {
 	PLAN_AFFORDABLE,
 	PLAN_FINEST, /* rollups only where finer blocks have expired */
 	PLAN_COARSEST,
-	PLAN_RAW,    /* raw blocks only, so some of the range may be missing */
+	PLAN_RAW, /* raw blocks only, so some of the range may be missing */
 };
 
 struct plan_request {
 	const char *type; /* as for store_list_blocks() */
 	const char *host; /* NULL for all */
 	enum plan_detail detail;
-	size_t min_blocks; /* see struct merge_options */
-	int64_t max_cell;  /* if not 0, only overviews are read, and cells this long will do */
-	bool tight_edges;  /* no rollup may reach out of the range if finer blocks exist */
-	bool rounds_inward; /* a rollup that does reach out is left out, so it serves no two ranges */
+	size_t min_blocks;  /* see struct merge_options */
+	int64_t max_cell;   /* if not 0, only overviews are read, and cells this long will do */
+	bool tight_edges;   /* no rollup may reach out of the range if finer blocks exist */
+	bool rounds_inward; /* a rollup that does reach out is left out, so it serves no two ranges
+	                     */
 };
 
 /* `ret` starts zeroed; release it also after a failure. A rollup may reach out of the range. */

@@ -245,8 +245,7 @@ int quality_read(struct store *store, struct time_context time, struct quality *
 			continue;
 		windows++;
 		/* Queries warn of a window that is damaged or too new. */
-		if (count_block(&account, block, err) < 0 && err->code != -EBADMSG &&
-		    err->code != -EPROTONOSUPPORT)
+		if (count_block(&account, block, err) < 0 && !error_is_of_block(err))
 			return err->code;
 	}
 	keep_largest(ret);

@@ -6,8 +6,14 @@
 #include "base/decimal.h"
 #include "base/json.h"
 #include "base/saturating.h"
+#include "base/text.h"
 
 #define MAX_WARNINGS 30
+
+static bool is_on(const char *value)
+{
+	return value && !text_equal(value, "0") && !text_equal(value, "false");
+}
 
 void query_read_words(struct query *query, const char *(*get)(const char *name, const void *from),
                       const void *from)
@@ -24,6 +30,8 @@ void query_read_words(struct query *query, const char *(*get)(const char *name, 
 
 		*words[i].value = value && *value ? value : NULL;
 	}
+	query->exact = is_on(get("exact", from));
+	query->no_kernel = is_on(get("no-kernel", from));
 }
 
 int query_check_time(const struct query *query, struct error *err)
@@ -32,8 +40,10 @@ int query_check_time(const struct query *query, struct error *err)
 		return error_set(err, -ECANCELED, "the server is stopping");
 	if (query->deadline && monotonic_now() > query->deadline)
 		return error_set(err, -ETIMEDOUT,
-		                 "the query ran too long and was stopped: ask for a shorter range, simplify its patterns, "
-		                 "or do without exact, lines, pids and threads, which read every raw window");
+		                 "the query ran too long and was stopped: ask for a shorter range, "
+		                 "simplify its patterns, "
+		                 "or do without exact, lines, pids and threads, which read every "
+		                 "raw window");
 	return 0;
 }
 
@@ -77,9 +87,11 @@ void answer_skip_block(struct answer *answer, const struct block *block, const s
 {
 	answer->partial = true;
 	if (block->tier == TIER_RAW)
-		answer_warn(answer, 0, "the window at %s was skipped: %s", time_text(block->time.from).text, why->message);
+		answer_warn(answer, 0, "the window at %s was skipped: %s",
+		            time_text(block->time.from).text, why->message);
 	else
-		answer_warn(answer, 0, "the %s rollup at %s was skipped: %s", tier_name(block->tier), time_text(block->time.from).text, why->message);
+		answer_warn(answer, 0, "the %s rollup at %s was skipped: %s",
+		            tier_name(block->tier), time_text(block->time.from).text, why->message);
 }
 
 void answer_put_warning(const struct answer *answer, const struct warning *warning,
@@ -92,7 +104,8 @@ void answer_put_warning(const struct answer *answer, const struct warning *warni
 
 double answer_incomplete_share(const struct answer *answer)
 {
-	int64_t incomplete = (int64_t)(answer->incomplete * (double)power_of_ten(answer->outline.scale));
+	int64_t incomplete =
+		(int64_t)(answer->incomplete * (double)power_of_ten(answer->outline.scale));
 
 	ARRAY_FOREACH(node, answer->outline.nodes)
 		if (frame_table_get(answer->outline.frames, node->frame).kind == FRAME_INCOMPLETE)

@@ -46,9 +46,10 @@ struct answer {
 	const char *type, *unit;
 	struct extent sides[SIDE_COUNT];
 	bool partial;
-	enum tier tier;       /* the coarsest that was read */
-	double weighed, pruned; /* all that `where` selected, and what of it had its stack cut short */
-	double incomplete;    /* of the new side, where the graph has no stacks to tell it by */
+	enum tier tier; /* the coarsest that was read */
+	double weighed,
+		pruned;    /* all that `where` selected, and what of it had its stack cut short */
+	double incomplete; /* of the new side, where the graph has no stacks to tell it by */
 	bool mixed_periods;
 	int64_t period; /* of the first series */
 	struct graph graph;

@@ -8,7 +8,8 @@
 struct range {
 	struct time_range time; /* ALL_TIME for "all" and for a snapshot, until it is resolved */
 	char snapshot[256];     /* "" for a range of time */
-	char where[MAX_SNAPSHOT_WHERE]; /* a snapshot's own matchers, which hold beside the query's */
+	char where[MAX_SNAPSHOT_WHERE]; /* a snapshot's own matchers, which hold beside the query's
+	                                 */
 	double from_percent, to_percent;
 };
 

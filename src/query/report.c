@@ -2,30 +2,9 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "query/merge.h"
-#include "query/tally.h"
+#include "query/report_rows.h"
 
-#define MAX_LEVELS MERGE_MAX_GROUP_KEYS
-
-/* Levels that are not these are positions in the merge's group keys. */
-enum {
-	BY_FUNCTION = -1,
-	BY_IMAGE = -2,
-	BY_LINE = -3,
-};
-
-/* The rows form a tree, whose frames are their keys. */
-struct builder {
-	struct report *report;
-	int levels[MAX_LEVELS];
-	struct merge_options options;
-	struct frame_table keys;
-	struct tree rows;
-	ARRAY(struct sums) sums; /* by row */
-	uint32_t *row_of;        /* by node of the outline */
-};
-
-static int add_level(struct builder *builder, const char *word, struct error *err)
+static int add_level(struct report_builder *builder, const char *word, struct error *err)
 {
 	struct merge_options *options = &builder->options;
 	int level = (int)options->group_key_count;
@@ -33,8 +12,8 @@ static int add_level(struct builder *builder, const char *word, struct error *er
 
 	if (text_equal(word, "process"))
 		key = "comm";
-	else if (text_equal(word, "thread"))
-		key = "thread";
+	else if (text_equal(word, "thread") || text_equal(word, "task"))
+		key = word;
 	else if (text_starts_with(word, "label:") && word[strlen("label:")])
 		key = word + strlen("label:");
 	else if (text_equal(word, "function"))
@@ -44,11 +23,11 @@ static int add_level(struct builder *builder, const char *word, struct error *er
 	else if (text_equal(word, "line"))
 		level = BY_LINE;
 	else
-		return error_set(
-			err, -EINVAL,
-			"cannot group by '%.100s': write function, image, line, process, thread or "
-			"label:KEY, or several with commas between",
-			word);
+		return error_set(err, -EINVAL,
+		                 "cannot group by '%.100s': write function, image, line, process, "
+		                 "thread, task or "
+		                 "label:KEY, or several with commas between",
+		                 word);
 	if (builder->report->levels == MAX_LEVELS)
 		return error_set(err, -EINVAL, "a report nests at most %d levels", MAX_LEVELS);
 	builder->levels[builder->report->levels++] = level;
@@ -58,71 +37,9 @@ static int add_level(struct builder *builder, const char *word, struct error *er
 	return 0;
 }
 
-static uint32_t line_key_of(struct builder *builder, struct frame frame)
-{
-	AUTO(buffer_release) struct buffer name = {0};
-
-	if (frame.line == NO_LINE)
-		buffer_puts(&name, "[no line]");
-	else
-		buffer_printf(&name, "%s:%u", *frame.file ? frame.file : "[unknown]", frame.line);
-	builder->rows.failed |= name.failed;
-	return frame_table_add(&builder->keys, &(struct frame){.name = buffer_text(&name)});
-}
-
-/* The key of the row that a frame belongs in, or 0. */
-static uint32_t key_of(struct builder *builder, int level, struct frame frame)
-{
-	struct frame key = {.name = *frame.name ? frame.name : "[none]"};
-
-	if (level == BY_LINE)
-		return frame.line ? line_key_of(builder, frame) : 0;
-	if (level < 0 && !frame_is_function(frame.kind))
-		return 0;
-	if (level == BY_FUNCTION)
-		key = (struct frame){.name = frame.name, .image = frame.image};
-	if (level == BY_IMAGE)
-		key.name = *frame.image                 ? frame.image
-		           : frame.kind == FRAME_KERNEL ? "[kernel]"
-		                                        : "[unknown]";
-	return frame_table_add(&builder->keys, &key);
-}
-
-/* Moves each node from its row of the level above to its row of this one. */
-static int tally_level(struct builder *builder, size_t index)
-{
-	const struct outline *outline = &builder->report->answer.outline;
-	AUTO_FREE uint32_t *keys = calloc(frame_table_count(outline->frames), sizeof(*keys));
-	int level = builder->levels[index];
-	uint32_t group = 0;
-
-	if (!keys)
-		return -ENOMEM;
-	for (size_t at = 1; at < outline->nodes.count; at++) {
-		const struct outline_node *node = &outline->nodes.items[at];
-		uint32_t frame, *row = &builder->row_of[at];
-
-		if ((int)node->depth == level + 1)
-			group = node->frame;
-		frame = level < 0 ? node->frame : group;
-		if (node->depth < builder->options.group_key_count || (index && !*row))
-			continue;
-		if (!keys[frame])
-			keys[frame] =
-				key_of(builder, level, frame_table_get(outline->frames, frame));
-		*row = keys[frame] ? tree_child(&builder->rows, *row, keys[frame]) : 0;
-	}
-	while (builder->sums.count < tree_count(&builder->rows))
-		if (ARRAY_PUSH(builder->sums, (struct sums){0}) < 0)
-			return -ENOMEM;
-	if (builder->rows.failed || frame_table_failed(&builder->keys))
-		return -ENOMEM;
-	return tally(outline, builder->row_of, builder->sums.items, builder->sums.count);
-}
-
 static int by_parent_and_weight(const void *a, const void *b, void *context)
 {
-	const struct builder *builder = context;
+	const struct report_builder *builder = context;
 	uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
 	struct tree_node x = tree_get(&builder->rows, first), y = tree_get(&builder->rows, second);
 	const struct sums *p = &builder->sums.items[first], *q = &builder->sums.items[second];
@@ -144,7 +61,7 @@ struct listing {
 };
 
 /* Recurses once for each level. */
-static int list_rows(struct builder *builder, const struct listing *listing, uint32_t parent,
+static int list_rows(struct report_builder *builder, const struct listing *listing, uint32_t parent,
                      uint32_t level)
 {
 	struct report *report = builder->report;
@@ -173,7 +90,7 @@ static int list_rows(struct builder *builder, const struct listing *listing, uin
 	return report->answer.strings.failed ? -ENOMEM : 0;
 }
 
-static int sort_rows(struct builder *builder, size_t top)
+static int sort_rows(struct report_builder *builder, size_t top)
 {
 	size_t count = tree_count(&builder->rows);
 	AUTO_FREE uint32_t *sorted = calloc(count, sizeof(*sorted));
@@ -189,18 +106,17 @@ static int sort_rows(struct builder *builder, size_t top)
 	return list_rows(builder, &(struct listing){sorted, first, top}, 0, 0);
 }
 
-static void builder_release(struct builder *builder)
+static void builder_release(struct report_builder *builder)
 {
 	frame_table_release(&builder->keys);
 	tree_release(&builder->rows);
 	ARRAY_FREE(builder->sums);
-	free(builder->row_of);
 }
 
 int query_report(struct store *store, const struct query *query, const char *by, size_t top,
                  struct report *ret, struct error *err)
 {
-	AUTO(builder_release) struct builder builder = {.report = ret};
+	AUTO(builder_release) struct report_builder builder = {.report = ret};
 	AUTO_FREE char *words = strdup(by ?: "function");
 
 	if (!words)
@@ -208,14 +124,8 @@ int query_report(struct store *store, const struct query *query, const char *by,
 	for (char *rest = words; rest;)
 		if (add_level(&builder, strsep(&rest, ","), err) < 0)
 			return err->code;
-	if (query_merge(store, query, &builder.options, &ret->answer, err) < 0)
+	if (report_sum_rows(&builder, store, query, err) < 0)
 		return err->code;
-	builder.row_of = calloc(ret->answer.outline.nodes.count, sizeof(*builder.row_of));
-	if (!builder.row_of)
-		return error_nomem(err);
-	for (size_t level = 0; level < ret->levels; level++)
-		if (tally_level(&builder, level) < 0)
-			return error_nomem(err);
 	return sort_rows(&builder, top) < 0 ? error_nomem(err) : 0;
 }
 

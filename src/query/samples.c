@@ -152,7 +152,8 @@ static int add_pick(struct reader *reader, struct pick pick)
 {
 	if (pick.series->key.flags & SERIES_LEVEL) {
 		uint32_t digits = pick.scale < LEVEL_SCALE ? LEVEL_SCALE - pick.scale : 0;
-		long double value = level_weight(reader, reader->scan->range.time) * pick.value * power_of_ten(digits);
+		long double value = level_weight(reader, reader->scan->range.time) * pick.value *
+		                    power_of_ten(digits);
 
 		pick.value = llroundl(fmaxl(fminl(value, INT64_MAX), -INT64_MAX));
 		pick.scale += digits;
@@ -165,7 +166,8 @@ static int pick_samples(struct reader *reader, const struct series *series, stru
 {
 	struct scan *scan = reader->scan;
 	struct subject subject = {.batch = reader->batch, .labels = series->key.labels};
-	bool by_thread = scan_depends_on_thread(scan), by_stack = functions_filter_stacks(&scan->functions);
+	bool by_thread = scan_depends_on_thread(scan),
+	     by_stack = functions_filter_stacks(&scan->functions);
 	bool is_cut = reader->hidden || time_overlap(reader->block->time, scan->range.time) <
 	                                        reader->block->time.to - reader->block->time.from;
 	uint32_t root = 0, thread_id = UINT32_MAX;
@@ -174,7 +176,8 @@ static int pick_samples(struct reader *reader, const struct series *series, stru
 	int holds = 1;
 
 	ARRAY_FOREACH(sample, series->samples) {
-		if (is_cut && !reader_covers(reader, block_sample_time(reader->block, series, sample)))
+		if (is_cut &&
+		    !reader_covers(reader, block_sample_time(reader->block, series, sample)))
 			continue;
 		if (by_thread && sample->thread != thread_id) {
 			thread_id = sample->thread;
@@ -192,11 +195,13 @@ static int pick_samples(struct reader *reader, const struct series *series, stru
 			reader_count_pruned(reader, sample->stack, value);
 			continue;
 		}
-		if (!has_root && !unit_fits(scan->answer, batch_text(reader->batch, series->key.unit)))
+		if (!has_root &&
+		    !unit_fits(scan->answer, batch_text(reader->batch, series->key.unit)))
 			return 0;
 		root = has_root ? root : group_root(scan, &subject);
 		has_root = true;
-		if (add_pick(reader, (struct pick){series, sample, root, series->key.scale, sample->value}) < 0)
+		if (add_pick(reader, (struct pick){series, sample, root, series->key.scale,
+		                                   sample->value}) < 0)
 			return error_nomem(err);
 	}
 	return 0;
@@ -223,9 +228,12 @@ static int pick_series(struct reader *reader, struct error *err)
 			continue;
 		if (series->key.flags & SERIES_FOLDED && asks_for_labels(scan))
 			answer_warn(scan->answer, 0,
-			            "rollups dropped the labels of their smallest series, so sums by label can be too low: raw windows have them all");
+			            "rollups dropped the labels of their smallest series, so sums "
+			            "by label can be too low: raw windows have them all");
 		holds = matchers_hold(&scan->where, subject_label, &subject, err);
-		if (holds < 0 || (holds && functions_filter_stacks(&scan->functions) && reader_resolve_nodes(reader, err) < 0) ||
+		if (holds < 0 ||
+		    (holds && functions_filter_stacks(&scan->functions) &&
+		     reader_resolve_nodes(reader, err) < 0) ||
 		    (holds && pick_samples(reader, series, err) < 0))
 			return err->code;
 	}
@@ -241,7 +249,8 @@ static void give_level(const struct reader *reader, const struct pick *pick, uin
 	double value = decimal_to_double(pick->sample->value, pick->series->key.scale);
 
 	for (int64_t bucket = MAX(time.from, range.from) / step; bucket <= last / step; bucket++) {
-		struct time_range part = {MAX(bucket * step, range.from), bucket * step + MIN(step, range.to - bucket * step)};
+		struct time_range part = {MAX(bucket * step, range.from),
+		                          bucket * step + MIN(step, range.to - bucket * step)};
 
 		sink->add(sink, part, group, value * (double)level_weight(reader, part));
 	}
@@ -258,7 +267,8 @@ static void give_time(const struct reader *reader, const struct pick *pick)
 	if (pick->series->key.flags & SERIES_LEVEL)
 		give_level(reader, pick, group);
 	else
-		sink->add(sink, block_sample_time(reader->block, pick->series, pick->sample), group, value);
+		sink->add(sink, block_sample_time(reader->block, pick->series, pick->sample), group,
+		          value);
 }
 
 static void count_series(const struct reader *reader, const struct series *series)
@@ -273,7 +283,8 @@ static void count_series(const struct reader *reader, const struct series *serie
 	extent->estimated |= !!(series->key.flags & SERIES_ESTIMATED);
 	extent->uncounted |= !!(series->key.flags & SERIES_UNCOUNTED);
 	extent->matched = true;
-	if (reader->block->tier == TIER_RAW && !(series->key.flags & (SERIES_TIMED | SERIES_LEVEL)) &&
+	if (reader->block->tier == TIER_RAW &&
+	    !(series->key.flags & (SERIES_TIMED | SERIES_LEVEL)) &&
 	    time_overlap(time, reader->scan->range.time) < time.to - time.from)
 		answer_warn(answer, 0,
 		            "the range cuts through data whose samples have no times of "
@@ -297,7 +308,8 @@ static int use_picks(struct reader *reader, struct error *err)
 		answer->weighed += fabs(decimal_to_double(pick->value, pick->scale));
 		if (scan->options->sink)
 			give_time(reader, pick);
-		if (!has_tree && graph_add(&answer->graph, pick->root, scan->side, pick->value, pick->scale, pick->sample->count) < 0)
+		if (!has_tree && graph_add(&answer->graph, pick->root, scan->side, pick->value,
+		                           pick->scale, pick->sample->count) < 0)
 			return error_nomem(err);
 	}
 	return scan->options->sums ? reader_give_sums(reader, err) : 0;
@@ -322,7 +334,8 @@ int scan_block(struct scan *scan, const struct block *block, const struct covera
                struct error *err)
 {
 	const struct merge_options *options = scan->options;
-	AUTO(reader_release) struct reader reader = {.scan = scan, .block = block, .hidden = hidden};
+	AUTO(reader_release)
+	struct reader reader = {.scan = scan, .block = block, .hidden = hidden};
 	AUTO(totals_release) struct totals totals = {0};
 	AUTO(batch_freep) struct batch *batch = NULL;
 	bool uses_totals = options->sums && block->tier != TIER_RAW && totals_can_answer(scan);
@@ -331,13 +344,15 @@ int scan_block(struct scan *scan, const struct block *block, const struct covera
 
 	if (!block->has_type && !block->has_notes)
 		return options->sums ? reader_give_sums(&reader, err) : 0;
-	if ((needs_tree ? store_read_block : store_read_overview)(scan->store, block, &batch, err) < 0 ||
+	if ((needs_tree ? store_read_block : store_read_overview)(scan->store, block, &batch, err) <
+	            0 ||
 	    (uses_totals && store_read_totals(scan->store, block, &totals, err) < 0))
 		return err->code;
 	reader.batch = batch;
 	reader.totals = uses_totals ? &totals : NULL;
 	scan->functions.keeps_files = options->with_lines;
 	if (options->spans)
-		return options->spans->read(options->spans, &reader, err) ?: read_notes(&reader, err);
+		return options->spans->read(options->spans, &reader, err)
+		               ?: read_notes(&reader, err);
 	return pick_series(&reader, err) ?: use_picks(&reader, err) ?: read_notes(&reader, err);
 }

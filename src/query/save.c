@@ -13,7 +13,8 @@ static void drop_hidden_recordings(struct block_list *list)
 		if (block->origin != ORIGIN_RECORD)
 			continue;
 		ARRAY_FOREACH(other, list->blocks)
-			if (other->origin == ORIGIN_DAEMON && other->host == block->host && block_watched(other, block->time))
+			if (other->origin == ORIGIN_DAEMON && other->host == block->host &&
+			    block_watched(other, block->time))
 				block->id = 0;
 	}
 	ARRAY_FOREACH(block, list->blocks)
@@ -45,10 +46,16 @@ static int check_words(const struct query *query, const struct buffer *where, st
 	AUTO(matchers_release) struct matchers parsed = {0};
 
 	if (query->focus || query->ignore || query->type || query->no_kernel)
-		return error_set(err, -EINVAL, "a snapshot keeps a range and a where, with every type and stack: give type, focus, ignore and no-kernel when you ask it");
+		return error_set(err, -EINVAL,
+		                 "a snapshot keeps a range and a where, with every type and stack: "
+		                 "give type, focus, ignore and no-kernel when you ask it");
 	if (where->size >= MAX_SNAPSHOT_WHERE)
-		return error_set(err, -EINVAL, "a snapshot's where is at most %d bytes: use a pattern", MAX_SNAPSHOT_WHERE - 1);
-	return matchers_parse(query->where ?: "", &parsed, err) ?: where->failed ? error_nomem(err) : 0;
+		return error_set(err, -EINVAL,
+		                 "a snapshot's where is at most %d bytes: use a pattern",
+		                 MAX_SNAPSHOT_WHERE - 1);
+	return matchers_parse(query->where ?: "", &parsed, err)
+	               ?: where->failed ? error_nomem(err)
+	                                : 0;
 }
 
 int query_save_snapshot(struct store *store, const struct query *query, const struct save *save,
@@ -72,8 +79,11 @@ int query_save_snapshot(struct store *store, const struct query *query, const st
 		struct store_summary summary = {0};
 
 		return store_summarize(store, &summary, err)
-		               ?: error_set(err, -EINVAL, "there is nothing to save in that range: the data covers %s..%s",
-		                            time_text(summary.time.from).text, time_text(summary.time.to).text);
+		               ?: error_set(err, -EINVAL,
+		                            "there is nothing to save in that range: the data "
+		                            "covers %s..%s",
+		                            time_text(summary.time.from).text,
+		                            time_text(summary.time.to).text);
 	}
 	return store_save_blocks(store, save, &list, range.time, buffer_text(&where), err);
 }

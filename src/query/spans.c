@@ -12,7 +12,7 @@
 #include "query/spans_sums.h"
 #include "query/spans_words.h"
 
-#define CAPPED "busy windows keep only their longest spans singly"
+#define CAPPED "busy windows keep only their longest spans singly, and rollups none"
 
 struct name_state {
 	bool taken; /* by the filter */
@@ -175,7 +175,9 @@ static bool is_cut(const struct reader *reader)
 {
 	struct time_range time = reader->block->time;
 
-	return reader->hidden || time_overlap(time, reader->scan->range.time) < time.to - time.from;
+	return reader->block->tier == TIER_RAW &&
+	       (reader->hidden ||
+	        time_overlap(time, reader->scan->range.time) < time.to - time.from);
 }
 
 static int add_dropped(struct search *search, const struct reader *reader, struct name_state *name,
@@ -361,6 +363,7 @@ int query_spans(struct store *store, const struct query *query, const struct spa
 	AUTO(search_release)
 	struct search search = {
 		.sink = {.read = read_block, .finish = finish}, .spans = ret, .top = words->top};
+	struct merge_options options = {.spans = &search.sink};
 	struct query typed = *query;
 
 	typed.type = query->type ?: ALL_SPANS;
@@ -368,8 +371,10 @@ int query_spans(struct store *store, const struct query *query, const struct spa
 	ret->answer.unit = "nanoseconds";
 	if (span_filter_parse(query->type, words, &search.filter, err) < 0)
 		return err->code;
-	return query_merge(store, &typed, &(struct merge_options){.spans = &search.sink},
-	                   &ret->answer, err);
+	/* Rollups hold only sums. */
+	options.finest = !words->summary || words->min_duration || words->iterations ||
+	                 query->focus || query->ignore;
+	return query_merge(store, &typed, &options, &ret->answer, err);
 }
 
 void spans_release(struct spans *spans)

@@ -15,7 +15,8 @@ static int allocate_nodes(struct reader *reader, struct error *err)
 	if (!reader->nodes) {
 		reader->nodes = calloc(count, sizeof(*reader->nodes));
 		reader->path = malloc(count * sizeof(*reader->path));
-		reader->functions = calloc(reader->batch->frame_refs.count + 1, sizeof(*reader->functions));
+		reader->functions =
+			calloc(reader->batch->frame_refs.count + 1, sizeof(*reader->functions));
 	}
 	return reader->nodes && reader->path && reader->functions ? 0 : error_nomem(err);
 }
@@ -28,11 +29,13 @@ static int resolve_node(struct reader *reader, uint32_t id, struct error *err)
 	const struct node_state *parent = &reader->nodes[node.parent];
 	bool is_left_out;
 
-	if (!function->frame && functions_find(&reader->scan->functions, reader->batch->frame_refs.items[node.frame],
-	                                       function, err) < 0)
+	if (!function->frame &&
+	    functions_find(&reader->scan->functions, reader->batch->frame_refs.items[node.frame],
+	                   function, err) < 0)
 		return err->code;
 	/* What a rollup pruned from under a kernel frame was the kernel's too. */
-	is_left_out = function->is_left_out || (function->kind == FRAME_PRUNED && node.parent && !parent->frame);
+	is_left_out = function->is_left_out ||
+	              (function->kind == FRAME_PRUNED && node.parent && !parent->frame);
 	reader->nodes[id].frame = is_left_out ? 0 : function->frame;
 	reader->nodes[id].marks = function->marks | parent->marks;
 	return 0;
@@ -86,7 +89,8 @@ static size_t node_limit(const struct reader *reader)
 	const struct block *block = reader->block;
 	double limit = reader->scan->nodes_a_nanosecond * (double)block_watched(block, ALL_TIME);
 
-	if (reader->scan->nodes_a_nanosecond == 0 || (block->tier == TIER_RAW && block->origin != ORIGIN_DAEMON))
+	if (reader->scan->nodes_a_nanosecond == 0 ||
+	    (block->tier == TIER_RAW && block->origin != ORIGIN_DAEMON))
 		return SIZE_MAX;
 	return (size_t)fmax(fmin(limit, UINT32_MAX), MIN_NODES);
 }
@@ -102,7 +106,8 @@ static int choose_nodes(struct reader *reader, uint32_t *kept, struct error *err
 	if (!weights)
 		return error_nomem(err);
 	ARRAY_FOREACH(pick, reader->picks)
-		weights[pick->sample->stack] += fabs(decimal_to_double(pick->value, pick->scale)) + 1e-30;
+		weights[pick->sample->stack] +=
+			fabs(decimal_to_double(pick->value, pick->scale)) + 1e-30;
 	for (uint32_t id = count - 1; id > 0; id--) {
 		weights[tree_get(tree, id).parent] += weights[id];
 		if (weights[id] > 0)
@@ -130,9 +135,10 @@ int reader_merge_picks(struct reader *reader, struct error *err)
 		return err->code;
 	ARRAY_FOREACH(pick, reader->picks) {
 		uint32_t stack = kept[pick->sample->stack];
-		uint32_t node = scan->options->with_lines
-		                        ? reader_merge_lines(reader, pick->sample, pick->root)
-		                        : reader_merge_stack(reader, stack, &graph->tree, pick->root);
+		uint32_t node =
+			scan->options->with_lines
+				? reader_merge_lines(reader, pick->sample, pick->root)
+				: reader_merge_stack(reader, stack, &graph->tree, pick->root);
 		double value = decimal_to_double(pick->value, pick->scale);
 
 		if (stack == pick->sample->stack) {
@@ -142,7 +148,8 @@ int reader_merge_picks(struct reader *reader, struct error *err)
 			node = tree_child(&graph->tree, node, pruned);
 			scan->answer->pruned += fabs(value);
 		}
-		if (graph_add(graph, node, scan->side, pick->value, pick->scale, pick->sample->count) < 0)
+		if (graph_add(graph, node, scan->side, pick->value, pick->scale,
+		              pick->sample->count) < 0)
 			return error_nomem(err);
 	}
 	return 0;

@@ -40,12 +40,14 @@ static uint32_t image_of(struct summer *summer, struct function function)
 		return 0;
 	if (!slot->image)
 		slot->image = frame_table_add(
-			frames, &(struct frame){.name = frame_image_name(frame_table_get(frames, function.frame)),
+			frames, &(struct frame){.name = frame_image_name(
+							frame_table_get(frames, function.frame)),
 		                                .kind = FRAME_PROCESS});
 	return slot->image;
 }
 
-static void add(struct summer *summer, uint32_t frame, bool is_image, long double self, long double total)
+static void add(struct summer *summer, uint32_t frame, bool is_image, long double self,
+                long double total)
 {
 	struct scan *scan = summer->scan;
 	__typeof__(scan->function_sums) *sums = is_image ? &scan->image_sums : &scan->function_sums;
@@ -62,22 +64,26 @@ static void add(struct summer *summer, uint32_t frame, bool is_image, long doubl
 }
 
 /* Marks are no functions, but say how far the sums can be trusted. */
-static void add_function(struct summer *summer, struct function function, long double self, long double total)
+static void add_function(struct summer *summer, struct function function, long double self,
+                         long double total)
 {
 	struct scan *scan = summer->scan;
 
 	if (frame_is_function(function.kind) && !function.is_left_out)
 		add(summer, function.frame, false, self, total);
-	else if (function.kind == FRAME_INCOMPLETE && scan->side == SIDE_NEW && !scan_builds_tree(scan))
+	else if (function.kind == FRAME_INCOMPLETE && scan->side == SIDE_NEW &&
+	         !scan_builds_tree(scan))
 		scan->answer->incomplete += (double)total;
 	else if (function.kind == FRAME_PRUNED && !scan_builds_tree(scan))
 		scan->answer->pruned += fabs((double)self);
 }
 
 /* With `summer` NULL it only looks the frames up. */
-static int add_totals(struct reader *reader, struct summer *summer, const struct series *series, struct error *err)
+static int add_totals(struct reader *reader, struct summer *summer, const struct series *series,
+                      struct error *err)
 {
-	const struct series_totals *totals = &reader->totals->series.items[series - reader->batch->series.items];
+	const struct series_totals *totals =
+		&reader->totals->series.items[series - reader->batch->series.items];
 	long double unit = 1.0L / power_of_ten(series->key.scale);
 	struct functions *functions = &reader->scan->functions;
 	struct function function;
@@ -88,13 +94,15 @@ static int add_totals(struct reader *reader, struct summer *summer, const struct
 		if (summer)
 			add_function(summer, function, total->self * unit, total->total * unit);
 	}
-	for (size_t i = 0; reader->scan->options->sums->with_images && i < totals->images.count; i++) {
+	for (size_t i = 0; reader->scan->options->sums->with_images && i < totals->images.count;
+	     i++) {
 		const struct total *total = &totals->images.items[i];
 
 		if (functions_find(functions, total->ref, &function, err) < 0)
 			return err->code;
 		if (summer)
-			add(summer, image_of(summer, function), true, total->self * unit, total->total * unit);
+			add(summer, image_of(summer, function), true, total->self * unit,
+			    total->total * unit);
 	}
 	return 0;
 }
@@ -128,9 +136,11 @@ static int prepare_tree(struct summer *summer)
 		summer->functions[id] = reader->functions[id].frame;
 		summer->images[id] = with_images ? image_of(summer, reader->functions[id]) : 0;
 	}
-	summer->outer_functions = tree_find_outermost(tree, summer->functions, frame_table_count(frames));
+	summer->outer_functions =
+		tree_find_outermost(tree, summer->functions, frame_table_count(frames));
 	if (with_images)
-		summer->outer_images = tree_find_outermost(tree, summer->images, frame_table_count(frames));
+		summer->outer_images =
+			tree_find_outermost(tree, summer->images, frame_table_count(frames));
 	if (!summer->outer_functions || (with_images && !summer->outer_images))
 		return -ENOMEM;
 	return subtree_prepare(&summer->part, tree);
@@ -152,7 +162,8 @@ static void add_stacks(struct summer *summer, const struct pick *picks, size_t c
 		subtree_add(part, stack, pick->value, 0);
 	}
 	subtree_sum(part);
-	for (const struct subtree_node *at = part->nodes + 1; at < part->nodes + part->count; at++) {
+	for (const struct subtree_node *at = part->nodes + 1; at < part->nodes + part->count;
+	     at++) {
 		uint32_t frame = tree_get(part->tree, at->node).frame;
 
 		add_function(summer, reader->functions[frame], at->self * unit,
@@ -191,9 +202,11 @@ static struct block_sums describe(const struct reader *reader)
 {
 	const struct block *block = reader->block;
 	struct time_range range = block->tier == TIER_RAW ? reader->scan->range.time : block->time;
-	struct block_sums sums = {.block = block, .side = reader->scan->side, .batch = reader->batch};
+	struct block_sums sums = {
+		.block = block, .side = reader->scan->side, .batch = reader->batch};
 
-	sums.time = (struct time_range){MAX(block->time.from, range.from), MIN(block->time.to, range.to)};
+	sums.time = (struct time_range){MAX(block->time.from, range.from),
+	                                MIN(block->time.to, range.to)};
 	sums.covered = block_watched(block, sums.time);
 	if (reader->hidden)
 		sums.covered = MAX(sums.covered - coverage_within(reader->hidden, sums.time), 0);
@@ -215,7 +228,9 @@ int reader_give_sums(struct reader *reader, struct error *err)
 	for (size_t first = 0, end; first < count; first = end) {
 		const struct pick *picks = reader->picks.items, *pick = &picks[first];
 
-		for (end = first; end < count && picks[end].root == pick->root && picks[end].series == pick->series; end++) {
+		for (end = first; end < count && picks[end].root == pick->root &&
+		                  picks[end].series == pick->series;
+		     end++) {
 			sums.total += (long double)picks[end].value / power_of_ten(pick->scale);
 			sums.samples += picks[end].sample->count;
 		}

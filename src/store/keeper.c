@@ -66,7 +66,8 @@ static void *keep(void *context)
 			continue;
 		(void)clock_gettime(CLOCK_MONOTONIC, &until);
 		until.tv_sec += status < 0 ? SECONDS_AFTER_FAILURE : IDLE_SECONDS;
-		(void)pthread_cond_clockwait(&keeper->woken, &keeper->lock, CLOCK_MONOTONIC, &until);
+		(void)pthread_cond_clockwait(&keeper->woken, &keeper->lock, CLOCK_MONOTONIC,
+		                             &until);
 	}
 	(void)pthread_mutex_unlock(&keeper->lock);
 	return NULL;

@@ -41,7 +41,7 @@ struct run {
 	enum batch_origin origin;
 	int64_t start, end; /* widened to cover its batches */
 	bool whole_job;     /* it saw a job from start to end, so diffs compare time per run */
-	bool joins_last;    /* it repeats the run that this handle finished before: both are @last */
+	bool joins_last; /* it repeats the run that this handle finished before: both are @last */
 	struct save save;
 };
 

@@ -48,7 +48,8 @@ void extras_survey(struct rollup *rollup, const struct batch *batch)
 	ARRAY_FOREACH(counter, batch->counters) {
 		struct counter_key key = counter_key_of(rollup, batch, counter->key);
 
-		(void)roster_weigh(&rollup->counters, &key, sizeof(key), (double)counter->points.count);
+		(void)roster_weigh(&rollup->counters, &key, sizeof(key),
+		                   (double)counter->points.count);
 	}
 	ARRAY_FOREACH(build, batch->builds) {
 		struct build key = *build;
@@ -61,7 +62,8 @@ void extras_survey(struct rollup *rollup, const struct batch *batch)
 
 		to_names(rollup, batch, &key, 4);
 		if (!note_is_advice(batch, note))
-			(void)roster_weigh(&rollup->notes, &key, sizeof(key), (double)note->count + 1);
+			(void)roster_weigh(&rollup->notes, &key, sizeof(key),
+			                   (double)note->count + 1);
 	}
 }
 
@@ -87,7 +89,8 @@ static void add_spans(struct rollup *rollup, const struct batch *batch,
 	to_strings(rollup, overview, &key, 3);
 	place = batch_span_group(overview, &key);
 	if (!overview->failed)
-		overview->failed = span_group_absorb(&overview->span_groups.items[place], group) < 0;
+		overview->failed =
+			span_group_absorb(&overview->span_groups.items[place], group) < 0;
 }
 
 static int64_t to_whole(long double value)
@@ -105,7 +108,8 @@ static void add_point(struct rollup *rollup, struct counter *to, struct counter_
 	while (at && to->points.items[at - 1].time / rollup->cell != point.time / rollup->cell)
 		at--;
 	if (!at) {
-		rollup->failed |= ARRAY_PUSH(to->points, point) < 0 || ARRAY_PUSH(to->spreads, spread) < 0;
+		rollup->failed |=
+			ARRAY_PUSH(to->points, point) < 0 || ARRAY_PUSH(to->spreads, spread) < 0;
 		return;
 	}
 	mean = &to->points.items[at - 1];
@@ -114,8 +118,8 @@ static void add_point(struct rollup *rollup, struct counter *to, struct counter_
 	known->min = MIN(known->min, spread.min);
 	known->max = MAX(known->max, spread.max);
 	mean->time = MAX(mean->time, point.time);
-	mean->value = to_whole(mean->value + ((long double)point.value - mean->value) * spread.count /
-	                                             MAX(known->count, 1));
+	mean->value = to_whole(mean->value + ((long double)point.value - mean->value) *
+	                                             spread.count / MAX(known->count, 1));
 }
 
 static void add_counter(struct rollup *rollup, const struct batch *batch,
@@ -169,7 +173,8 @@ void extras_add(struct rollup *rollup, const struct batch *batch)
 	ARRAY_FOREACH(counter, batch->counters)
 		add_counter(rollup, batch, counter);
 	ARRAY_FOREACH(build, batch->builds) {
-		const char *image = batch_text(batch, build->image), *id = batch_text(batch, build->id);
+		const char *image = batch_text(batch, build->image),
+			   *id = batch_text(batch, build->id);
 		struct build key = *build;
 
 		to_names(rollup, batch, &key, 2);

@@ -1,4 +1,5 @@
-/* A rollup's exact totals by function and by image: from a raw block's tree, or a rollup's totals. */
+/* A rollup's exact totals by function and by image: from a raw block's tree, or a rollup's totals.
+ */
 #include <math.h>
 
 #include "base/saturating.h"
@@ -10,11 +11,13 @@ static uint32_t subject_of(struct rollup *rollup, uint64_t identity, struct subj
 	uint32_t id = map_get(&rollup->subject_of_identity, identity);
 
 	if (id) {
-		rollup->subjects.items[id - 1].ref = MIN(rollup->subjects.items[id - 1].ref, fresh.ref);
+		rollup->subjects.items[id - 1].ref =
+			MIN(rollup->subjects.items[id - 1].ref, fresh.ref);
 		return id;
 	}
-	rollup->failed |= ARRAY_PUSH(rollup->subjects, fresh) < 0 ||
-	                  map_put(&rollup->subject_of_identity, identity, rollup->subjects.count) < 0;
+	rollup->failed |=
+		ARRAY_PUSH(rollup->subjects, fresh) < 0 ||
+		map_put(&rollup->subject_of_identity, identity, rollup->subjects.count) < 0;
 	return rollup->failed ? 0 : rollup->subjects.count;
 }
 
@@ -83,9 +86,9 @@ static void add_sum(struct rollup *rollup, uint32_t place, uint32_t id, int64_t 
 	}
 	if (!subject->sum) {
 		subject->sum = rollup->subject_sums.count + 1;
-		rollup->failed =
-			ARRAY_PUSH(rollup->subject_sums, (struct subject_sum){place, id, 0, 0}) < 0 ||
-			map_put(&rollup->sum_of_subject, key, subject->sum) < 0;
+		rollup->failed = ARRAY_PUSH(rollup->subject_sums,
+		                            (struct subject_sum){place, id, 0, 0}) < 0 ||
+		                 map_put(&rollup->sum_of_subject, key, subject->sum) < 0;
 		if (rollup->failed)
 			return;
 	}
@@ -98,7 +101,8 @@ static void add_tree(struct rollup *rollup, const struct batch *batch,
                      const struct input_subjects *subjects, const uint32_t *places)
 {
 	size_t count = rollup->subjects.count + 1;
-	AUTO_FREE bool *outer_functions = tree_find_outermost(&batch->tree, subjects->functions, count);
+	AUTO_FREE bool *outer_functions =
+		tree_find_outermost(&batch->tree, subjects->functions, count);
 	AUTO_FREE bool *outer_images = tree_find_outermost(&batch->tree, subjects->images, count);
 	AUTO(subtree_release) struct subtree part = {0};
 
@@ -112,7 +116,8 @@ static void add_tree(struct rollup *rollup, const struct batch *batch,
 			subtree_add(&part, sample->stack, sample->value, 0);
 		subtree_sum(&part);
 		rollup->passes++;
-		for (const struct subtree_node *at = part.nodes + 1; at < part.nodes + part.count; at++) {
+		for (const struct subtree_node *at = part.nodes + 1; at < part.nodes + part.count;
+		     at++) {
 			uint32_t frame = tree_get(&batch->tree, at->node).frame;
 
 			add_sum(rollup, places[i], subjects->functions[frame], at->self,
@@ -161,7 +166,8 @@ static void fold_lightest(struct rollup *rollup)
 
 	rollup->failed |= identify(rollup, rollup->options.pruned_ref, &pruned, NULL, &err) < 0;
 	ARRAY_FOREACH(sum, rollup->subject_sums) {
-		struct roster *roster = roster_for(&rollup->subjects.items[sum->subject - 1], rosters);
+		struct roster *roster =
+			roster_for(&rollup->subjects.items[sum->subject - 1], rosters);
 
 		if (sum->series != place)
 			unit = series_weight_of_one(rollup, place = sum->series);
@@ -173,7 +179,8 @@ static void fold_lightest(struct rollup *rollup)
 	roster_settle(&rosters[1], MAX_JIT_FUNCTIONS);
 	for (size_t i = 0; i < count; i++) {
 		struct subject_sum sum = rollup->subject_sums.items[i];
-		struct roster *roster = roster_for(&rollup->subjects.items[sum.subject - 1], rosters);
+		struct roster *roster =
+			roster_for(&rollup->subjects.items[sum.subject - 1], rosters);
 
 		if (!roster || roster_admits(roster, &sum.subject, sizeof(sum.subject)))
 			continue;
@@ -208,8 +215,9 @@ void functions_finish(struct rollup *rollup)
 		struct total total = {subject->ref, sum->self, sum->total};
 
 		if (sum->self || sum->total)
-			rollup->failed |= (subject->is_image ? ARRAY_PUSH(series->images, total)
-			                                     : ARRAY_PUSH(series->functions, total)) < 0;
+			rollup->failed |=
+				(subject->is_image ? ARRAY_PUSH(series->images, total)
+			                           : ARRAY_PUSH(series->functions, total)) < 0;
 	}
 	ARRAY_FOREACH(series, totals->series) {
 		ARRAY_SORT(series->functions, by_ref);

@@ -1,6 +1,7 @@
 /*
- * A rollup's tree. Each series is merged whole, then the heaviest nodes are kept, and what lay under
- * the others goes to a [pruned] child of the deepest kept caller. So no kept node's total changes.
+ * A rollup's tree. Each series is merged whole, then the heaviest nodes are kept, and what lay
+ * under the others goes to a [pruned] child of the deepest kept caller. So no kept node's total
+ * changes.
  */
 #include <math.h>
 
@@ -125,7 +126,8 @@ void stacks_finish(struct rollup *rollup)
 			placed[id].stack = push(rollup, frames, placed[id].stack, node.frame);
 		if (!sum.count && !sum.value)
 			continue;
-		sample.stack = kept ? placed[id].stack : push(rollup, frames, placed[id].stack, pruned);
+		sample.stack =
+			kept ? placed[id].stack : push(rollup, frames, placed[id].stack, pruned);
 		batch_add_sample(batch, placed[id].series, &sample);
 	}
 }

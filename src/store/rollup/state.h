@@ -45,7 +45,8 @@ struct rollup {
 	struct interner names;
 	struct roster types, series, folded_series, spans, counters, builds, notes;
 
-	/* The children of its root are series, by their position plus one; other frames are refs. */
+	/* The children of its root are series, by their position plus one; other frames are refs.
+	 */
 	struct tree tree;
 	ARRAY(struct node_sum) sums; /* by node */
 	ARRAY(uint64_t) refs;        /* by frame of `tree`, less one */
@@ -65,7 +66,8 @@ uint32_t rollup_string(const struct rollup *rollup, struct batch *batch, uint32_
 void series_survey(struct rollup *rollup, const struct batch *batch);
 void series_settle(struct rollup *rollup);
 /* The position, in both output batches, of the series that takes this one's samples. */
-uint32_t series_place(struct rollup *rollup, const struct batch *batch, const struct series *series);
+uint32_t series_place(struct rollup *rollup, const struct batch *batch,
+                      const struct series *series);
 void series_add_cells(struct rollup *rollup, const struct rollup_input *input,
                       const struct series *series, uint32_t place);
 /* What a value of an output series weighs: its part of all that has its type. */

@@ -18,8 +18,8 @@ static const char *const described[] = WITH_CHOSEN(DESCRIBED);
 sqlite3_stmt *query_chosen(struct store *store, const char *const *forms, struct choice choice,
                            int kind)
 {
-	return db_query(store, forms[choice.by], "iiin", choice.time.from, choice.time.to, choice.id,
-	                kind);
+	return db_query(store, forms[choice.by], "iiin", choice.time.from, choice.time.to,
+	                choice.id, kind);
 }
 
 struct choice choice_of(struct store *store, const struct selection *selection,
@@ -52,8 +52,10 @@ static int read_stretches(struct cursor in, struct block *block, struct interner
 		uint64_t gap = cursor_varint(&in), length = cursor_varint(&in);
 
 		if (!in.failed) {
-			next.from = next.to + (int64_t)MIN(gap, (uint64_t)(block->time.to - next.to));
-			next.to = next.from + (int64_t)MIN(length, (uint64_t)(block->time.to - next.from));
+			next.from =
+				next.to + (int64_t)MIN(gap, (uint64_t)(block->time.to - next.to));
+			next.to = next.from +
+			          (int64_t)MIN(length, (uint64_t)(block->time.to - next.from));
 		}
 		if (ARRAY_PUSH(stretches, next) < 0)
 			return -ENOMEM;
@@ -64,7 +66,8 @@ static int read_stretches(struct cursor in, struct block *block, struct interner
 	return kept->failed ? -ENOMEM : 0;
 }
 
-void blocks_list(struct store *store, struct choice choice, const char *type, struct block_list *ret)
+void blocks_list(struct store *store, struct choice choice, const char *type,
+                 struct block_list *ret)
 {
 	sqlite3_stmt *row =
 		query_chosen(store, described, choice, type ? CONTENT_PROFILE : CONTENT_SPANS);
@@ -77,7 +80,8 @@ void blocks_list(struct store *store, struct choice choice, const char *type, st
 	while (db_next_row(store, row)) {
 		struct block block = {
 			.id = sqlite3_column_int64(row, 0),
-			.host = interner_text(&ret->kept, interner_add_text(&ret->kept, db_text(row, 1))),
+			.host = interner_text(&ret->kept,
+		                              interner_add_text(&ret->kept, db_text(row, 1))),
 			.run = sqlite3_column_int64(row, 2),
 			.time = db_time_range(row, 3),
 			.origin = sqlite3_column_int(row, 5),
@@ -92,7 +96,8 @@ void blocks_list(struct store *store, struct choice choice, const char *type, st
 		};
 		const void *stretches = sqlite3_column_blob(row, 13);
 
-		if (read_stretches(cursor_over(stretches, sqlite3_column_bytes(row, 13)), &block, &ret->kept) < 0 ||
+		if (read_stretches(cursor_over(stretches, sqlite3_column_bytes(row, 13)), &block,
+		                   &ret->kept) < 0 ||
 		    ARRAY_PUSH(ret->blocks, block) < 0)
 			db_check(store, SQLITE_NOMEM);
 	}

@@ -15,16 +15,26 @@
 /* `sql` reads the table `chosen` and has a parameter ?4. */
 #define WITH_CHOSEN(sql)                                                                           \
 	{                                                                                          \
-		[CHOSEN_RAW] = CHOSEN("reach r CROSS JOIN block b INDEXED BY block_by_time WHERE r.tier = 0" IN_REACH, sql), \
-		[CHOSEN_ROOTS] = CHOSEN("reach r CROSS JOIN block b INDEXED BY block_by_parent" \
-		                        " WHERE b.parent IN (" UNROLLED ", " NEVER_ROLLED ")" IN_REACH, sql), \
+		[CHOSEN_RAW] = CHOSEN("reach r CROSS JOIN block b INDEXED BY block_by_time WHERE " \
+		                      "r.tier = 0" IN_REACH,                                       \
+		                      sql),                                                        \
+		[CHOSEN_ROOTS] =                                                                   \
+			CHOSEN("reach r CROSS JOIN block b INDEXED BY block_by_parent"             \
+		               " WHERE b.parent IN (" UNROLLED ", " NEVER_ROLLED ")" IN_REACH,     \
+		               sql),                                                               \
 		[CHOSEN_UNROLLED] = CHOSEN("reach r CROSS JOIN block b INDEXED BY block_by_parent" \
-		                        " WHERE b.parent = " UNROLLED " AND r.tier = ?3 AND b.start_ns >= ?1" IN_REACH, sql), \
-		[CHOSEN_CHILDREN] = CHOSEN("block b WHERE b.parent = ?3", sql), \
-		[CHOSEN_JOB] = CHOSEN("run r CROSS JOIN block b WHERE r.job = ?3 AND b.run = r.id", sql), \
-		[CHOSEN_CURRENT] = CHOSEN("run r CROSS JOIN block b WHERE r.id = ?3 AND b.run = r.id" \
-		                          " AND b.id > r.saved_block", sql), \
-		[CHOSEN_PINS] = CHOSEN("pin p CROSS JOIN block b WHERE p.snapshot = ?3 AND b.id = p.block", sql), \
+		                           " WHERE b.parent = " UNROLLED                           \
+		                           " AND r.tier = ?3 AND b.start_ns >= ?1" IN_REACH,       \
+		                           sql),                                                   \
+		[CHOSEN_CHILDREN] = CHOSEN("block b WHERE b.parent = ?3", sql),                    \
+		[CHOSEN_JOB] =                                                                     \
+			CHOSEN("run r CROSS JOIN block b WHERE r.job = ?3 AND b.run = r.id", sql), \
+		[CHOSEN_CURRENT] =                                                                 \
+			CHOSEN("run r CROSS JOIN block b WHERE r.id = ?3 AND b.run = r.id"         \
+		               " AND b.id > r.saved_block",                                        \
+		               sql),                                                               \
+		[CHOSEN_PINS] = CHOSEN(                                                            \
+			"pin p CROSS JOIN block b WHERE p.snapshot = ?3 AND b.id = p.block", sql), \
 	}
 
 enum chosen_by {
@@ -48,7 +58,8 @@ struct choice choice_of(struct store *store, const struct selection *selection,
                         enum chosen_by by_default);
 sqlite3_stmt *query_chosen(struct store *store, const char *const *forms, struct choice choice,
                            int kind);
-void blocks_list(struct store *store, struct choice choice, const char *type, struct block_list *ret);
+void blocks_list(struct store *store, struct choice choice, const char *type,
+                 struct block_list *ret);
 /* Nothing for a block that was watched throughout. */
 void stretches_encode(const struct time_range *stretches, size_t count, struct buffer *out);
 

@@ -6,10 +6,12 @@
 #define ROW_BYTES 150 /* of a block, beside its data */
 #define PAGES_A_STEP "1024"
 
-/* The latest recording is spared since it is @last, and the newest since it may still be running. */
+/* The latest recording is spared since it is @last, and the newest since it may still be running.
+ */
 #define SPARED                                                                                     \
 	"(SELECT id FROM run WHERE job IN ((SELECT job FROM run WHERE origin != 0"                 \
-	" ORDER BY finish_order DESC, id DESC), (SELECT job FROM run WHERE origin != 0 ORDER BY id DESC)))"
+	" ORDER BY finish_order DESC, id DESC), (SELECT job FROM run WHERE origin != 0 ORDER BY "  \
+	"id DESC)))"
 /* ?1 is a tier, ?2 the time by which it must have ended, ?3 whether nothing is spared. */
 #define VICTIMS(index, condition)                                                                  \
 	"SELECT b.id, b.bytes FROM reach r CROSS JOIN block b INDEXED BY " index                   \
@@ -21,8 +23,8 @@
 /* ?4 is whether recordings and imports may go too. */
 static const char rolled[] =
 	VICTIMS("block_by_time", "r.tier = ?1 AND b.parent > 0 AND (?4 OR b.origin = 0)");
-static const char roots[] = VICTIMS(
-	"block_by_parent", "b.parent IN (" UNROLLED ", " NEVER_ROLLED ") AND (?4 OR b.origin = 0)");
+static const char roots[] = VICTIMS("block_by_parent", "b.parent IN (" UNROLLED ", " NEVER_ROLLED
+                                                       ") AND (?4 OR b.origin = 0)");
 
 struct victims {
 	const char *sql;
@@ -36,18 +38,22 @@ static void remember_sequence(struct store *store, int64_t run, int64_t sequence
 {
 	int64_t last = sequence;
 
-	if (db_run(store, "SELECT 1 FROM expired WHERE run = ? AND first = ? + 1", "ii", run, sequence))
-		last = db_run(store, "DELETE FROM expired WHERE run = ? AND first = ? + 1 RETURNING last",
+	if (db_run(store, "SELECT 1 FROM expired WHERE run = ? AND first = ? + 1", "ii", run,
+	           sequence))
+		last = db_run(store,
+		              "DELETE FROM expired WHERE run = ? AND first = ? + 1 RETURNING last",
 		              "ii", run, sequence);
-	if (!db_run(store, "UPDATE expired SET last = ? WHERE run = ? AND last = ? - 1 RETURNING 1", "iii",
-	            last, run, sequence))
-		(void)db_run(store, "INSERT OR REPLACE INTO expired VALUES(?, ?, ?)", "iii", run, sequence, last);
+	if (!db_run(store, "UPDATE expired SET last = ? WHERE run = ? AND last = ? - 1 RETURNING 1",
+	            "iii", last, run, sequence))
+		(void)db_run(store, "INSERT OR REPLACE INTO expired VALUES(?, ?, ?)", "iii", run,
+		             sequence, last);
 }
 
 static void delete_block(struct store *store, int64_t id)
 {
 	sqlite3_stmt *row = db_query(
-		store, "DELETE FROM block WHERE id = ? RETURNING parent, run, sequence, bytes", "i", id);
+		store, "DELETE FROM block WHERE id = ? RETURNING parent, run, sequence, bytes", "i",
+		id);
 	int64_t parent, run, sequence, bytes;
 
 	if (!db_next_row(store, row))
@@ -59,9 +65,12 @@ static void delete_block(struct store *store, int64_t id)
 	db_check(store, sqlite3_reset(row));
 	(void)db_run(store, "DELETE FROM block_data WHERE block = ?", "i", id);
 	(void)db_run(store, "DELETE FROM block_overview WHERE block = ?", "i", id);
-	(void)db_run(store, "UPDATE block SET has_children = 0 WHERE id = ? AND has_children", "i", parent);
+	(void)db_run(store, "UPDATE block SET has_children = 0 WHERE id = ? AND has_children", "i",
+	             parent);
 	/* Children that outlive it are still counted in its parent. */
-	(void)db_run(store, "UPDATE block SET parent = iif(?1 > 0, ?1, " NEVER_ROLLED ") WHERE parent = ?2",
+	(void)db_run(store,
+	             "UPDATE block SET parent = iif(?1 > 0, ?1, " NEVER_ROLLED
+	             ") WHERE parent = ?2",
 	             "ii", parent, id);
 	if (run)
 		remember_sequence(store, run, sequence);
@@ -114,7 +123,8 @@ size_t expire_by_age(struct store *store, const struct store_limits *limits, int
 }
 
 /* Detail that a rollup holds goes before history does, and the latest detail goes last. */
-static size_t delete_for_room(struct store *store, int64_t excess, bool also_roots, bool spares_none)
+static size_t delete_for_room(struct store *store, int64_t excess, bool also_roots,
+                              bool spares_none)
 {
 	static const int64_t recent[] = {NS_PER_HOUR, NS_PER_DAY, 7 * NS_PER_DAY};
 	struct victims victims = {.sql = rolled, .spares_none = spares_none, .of_any_origin = true};
@@ -149,7 +159,8 @@ static int64_t file_bytes(struct store *store)
 
 int64_t used_bytes(struct store *store)
 {
-	return file_bytes(store) - bytes_of_pages(store, db_run(store, "PRAGMA freelist_count", ""));
+	return file_bytes(store) -
+	       bytes_of_pages(store, db_run(store, "PRAGMA freelist_count", ""));
 }
 
 bool shrink_file(struct store *store)
@@ -167,10 +178,11 @@ static void refuse(struct store *store, const char *cause)
 	int64_t limit = setting_get(store, SETTING_MAX_BYTES);
 
 	if (!db_failed(store))
-		error_format(&store->failure, -ENOSPC,
-		             "%s the disk limit of %s (%s): raise it with flamewell serve --max-disk, "
-		             "delete a snapshot, or name another database with --db",
-		             cause, store->path, size_text((double)limit).text);
+		error_format(
+			&store->failure, -ENOSPC,
+			"%s the disk limit of %s (%s): raise it with flamewell serve --max-disk, "
+			"delete a snapshot, or name another database with --db",
+			cause, store->path, size_text((double)limit).text);
 }
 
 void expire_after_write(struct store *store, int64_t used_before, bool is_daemon)
@@ -181,7 +193,8 @@ void expire_after_write(struct store *store, int64_t used_before, bool is_daemon
 	if (room == INT64_MAX)
 		return;
 	if (!is_daemon && used_bytes(store) - used_before > room / 2)
-		refuse(store, "this would push out most of the history, since it takes over half of");
+		refuse(store,
+		       "this would push out most of the history, since it takes over half of");
 	while ((excess = used_bytes(store) - allowed) > 0 && !db_failed(store)) {
 		if (sweep_is_due(store))
 			sweep_finish(store);

@@ -58,13 +58,16 @@ int store_maintain(struct store *store, int64_t now, int64_t trusted_now, struct
 
 int store_measure(struct store *store, struct store_usage *ret, struct error *err)
 {
-	sqlite3_stmt *row = db_query(
-		store, "SELECT tier, count(*), sum(bytes), min(start_ns), max(end_ns) FROM block GROUP BY tier", "");
+	sqlite3_stmt *row = db_query(store,
+	                             "SELECT tier, count(*), sum(bytes), min(start_ns), "
+	                             "max(end_ns) FROM block GROUP BY tier",
+	                             "");
 
 	*ret = (struct store_usage){0};
 	while (db_next_row(store, row))
-		ret->tiers[(unsigned)sqlite3_column_int(row, 0) % TIER_COUNT] = (struct tier_usage){
-			sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2), db_time_range(row, 3)};
+		ret->tiers[(unsigned)sqlite3_column_int(row, 0) % TIER_COUNT] =
+			(struct tier_usage){sqlite3_column_int64(row, 1),
+		                            sqlite3_column_int64(row, 2), db_time_range(row, 3)};
 	ret->bytes = used_bytes(store);
 	ret->pinned_bytes = snapshot_pinned_bytes(store);
 	ret->max_bytes = setting_get(store, SETTING_MAX_BYTES);

@@ -36,7 +36,8 @@ int store_read_overview(struct store *store, const struct block *block, struct b
 {
 	if (block->tier == TIER_RAW)
 		return store_read_block(store, block, ret, err);
-	return read_batch(store, "SELECT batch FROM block_overview WHERE block = ?", block, ret, err);
+	return read_batch(store, "SELECT batch FROM block_overview WHERE block = ?", block, ret,
+	                  err);
 }
 
 int store_read_totals(struct store *store, const struct block *block, struct totals *ret,
@@ -47,7 +48,8 @@ int store_read_totals(struct store *store, const struct block *block, struct tot
 	const void *bytes = db_next_row(store, row) ? sqlite3_column_blob(row, 0) : NULL;
 
 	if (!db_failed(store))
-		(void)totals_decode(bytes, bytes ? sqlite3_column_bytes(row, 0) : 0, ret, &store->failure);
+		(void)totals_decode(bytes, bytes ? sqlite3_column_bytes(row, 0) : 0, ret,
+		                    &store->failure);
 	return db_finish(store, err);
 }
 
@@ -81,7 +83,8 @@ int store_summarize(struct store *store, struct store_summary *ret, struct error
 	/* Runs remember their start after their oldest blocks have gone. */
 	sqlite3_stmt *row = db_query(
 		store,
-		"SELECT ifnull((SELECT min((SELECT min(start_ns) FROM block INDEXED BY block_by_time"
+		"SELECT ifnull((SELECT min((SELECT min(start_ns) FROM block INDEXED BY "
+	        "block_by_time"
 		"  WHERE tier = r.tier AND reach_ns = r.length_ns)) FROM reach r), min(start_ns)),"
 		" max(end_ns), max(origin = ?) FROM run",
 		"n", ORIGIN_DAEMON);
@@ -115,7 +118,8 @@ int store_list_types(struct store *store, const struct selection *selection, str
 		" JOIN content ON content.id = c.content"
 		" JOIN content_item i ON i.content = c.content AND i.kind = ?4"
 		" GROUP BY 1, 2, 3 ORDER BY max(c.newest) DESC, 1");
-	sqlite3_stmt *row = query_chosen(store, forms, choice_of(store, selection, CHOSEN_ROOTS), CONTENT_PROFILE);
+	sqlite3_stmt *row = query_chosen(store, forms, choice_of(store, selection, CHOSEN_ROOTS),
+	                                 CONTENT_PROFILE);
 
 	while (db_next_row(store, row))
 		catalog_add(store, ret,

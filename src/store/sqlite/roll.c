@@ -1,7 +1,7 @@
 /*
- * Makes one rollup. Rollups never change: data that comes late gets one of its own beside the first.
- * The work is done in a transaction that only reads; the one that writes adds the rollup and marks
- * its children together, so a kill at any point leaves each block counted once.
+ * Makes one rollup. Rollups never change: data that comes late gets one of its own beside the
+ * first. The work is done in a transaction that only reads; the one that writes adds the rollup and
+ * marks its children together, so a kill at any point leaves each block counted once.
  */
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -51,7 +51,8 @@ static int identify(uint64_t ref, struct frame_identity *ret, void *context, str
 	image = frame_image_name(frame);
 	ret->kind = frame.kind;
 	ret->image = XXH3_64bits(image, strlen(image));
-	ret->function = XXH3_64bits_withSeed(frame.name, strlen(frame.name), ret->image + frame.kind);
+	ret->function =
+		XXH3_64bits_withSeed(frame.name, strlen(frame.name), ret->image + frame.kind);
 	if (job->name.failed || ARRAY_PUSH(store->identities, *ret) < 0 ||
 	    map_put(&store->identity_of_ref, ref, store->identities.count) < 0)
 		return error_nomem(err);
@@ -63,12 +64,13 @@ static bool find_due(struct store *store, int64_t now, struct block *ret)
 {
 	for (enum tier tier = TIER_RAW; tier < TIER_DAY; tier++) {
 		int64_t length = tier_length(tier + 1);
-		sqlite3_stmt *row = db_query(
-			store,
-			"SELECT min((SELECT start_ns FROM block INDEXED BY block_by_parent WHERE parent = " UNROLLED
-			" AND tier = r.tier AND reach_ns = r.length_ns AND start_ns < ?2 ORDER BY start_ns))"
-			" FROM reach r WHERE r.tier = ?1",
-			"ni", tier, (now - GRACE_NS) / length * length);
+		sqlite3_stmt *row = db_query(store,
+		                             "SELECT min((SELECT start_ns FROM block INDEXED BY "
+		                             "block_by_parent WHERE parent = " UNROLLED
+		                             " AND tier = r.tier AND reach_ns = r.length_ns AND "
+		                             "start_ns < ?2 ORDER BY start_ns))"
+		                             " FROM reach r WHERE r.tier = ?1",
+		                             "ni", tier, (now - GRACE_NS) / length * length);
 
 		if (!db_next_row(store, row) || sqlite3_column_type(row, 0) == SQLITE_NULL)
 			continue;
@@ -87,11 +89,14 @@ static void choose_children(struct job *job)
 	int64_t room = job->block.tier == TIER_MINUTES ? MAX_RAW_BYTES : MAX_ROLLED_BYTES;
 	size_t kept = 0;
 
-	blocks_list(job->store, (struct choice){CHOSEN_UNROLLED, job->block.time, job->block.tier - 1}, "", list);
+	blocks_list(job->store,
+	            (struct choice){CHOSEN_UNROLLED, job->block.time, job->block.tier - 1}, "",
+	            list);
 	ARRAY_FOREACH(block, list->blocks) {
 		const struct block *first = list->blocks.items;
 
-		if (block->host != first->host || block->origin != first->origin || (kept && block->bytes > room))
+		if (block->host != first->host || block->origin != first->origin ||
+		    (kept && block->bytes > room))
 			continue;
 		room -= block->bytes;
 		list->blocks.items[kept++] = *block;
@@ -151,16 +156,19 @@ static int add_child(struct job *job, const struct block *child, struct error *e
 	    (!is_raw && (store_read_overview(job->store, child, &overview, err) < 0 ||
 	                 store_read_totals(job->store, child, &totals, err) < 0)))
 		return err->code;
-	return rollup_add(job->rollup,
-	                  &(struct rollup_input){child, batch, overview ?: batch, is_raw ? NULL : &totals}, err);
+	return rollup_add(
+		job->rollup,
+		&(struct rollup_input){child, batch, overview ?: batch, is_raw ? NULL : &totals},
+		err);
 }
 
 static int compute(struct job *job, uint64_t pruned_ref, const struct rollup_output **ret,
                    struct error *err)
 {
 	if (describe(job) == 0)
-		job->rollup = rollup_new(&(struct rollup_options){job->block.tier, job->block.time, job->block.host,
-		                                                  job->block.origin, pruned_ref, identify, job});
+		job->rollup = rollup_new(
+			&(struct rollup_options){job->block.tier, job->block.time, job->block.host,
+		                                 job->block.origin, pruned_ref, identify, job});
 	if (!job->rollup)
 		return error_nomem(err);
 	ARRAY_FOREACH(child, job->children.blocks)
@@ -180,7 +188,8 @@ static int compute(struct job *job, uint64_t pruned_ref, const struct rollup_out
 static bool inputs_remain(struct job *job, uint64_t pruned_ref)
 {
 	ARRAY_FOREACH(child, job->children.blocks)
-		if (!db_run(job->store, "SELECT 1 FROM block WHERE id = ? AND parent = " UNROLLED, "i", child->id))
+		if (!db_run(job->store, "SELECT 1 FROM block WHERE id = ? AND parent = " UNROLLED,
+		            "i", child->id))
 			return false;
 	return db_run(job->store, "SELECT 1 FROM frame WHERE id = ?", "i", pruned_ref);
 }
@@ -195,7 +204,8 @@ static int commit(struct job *job, uint64_t pruned_ref, const struct rollup_outp
 		int64_t used = used_bytes(store), id = put_rollup(store, &job->block, output);
 
 		ARRAY_FOREACH(child, job->children.blocks)
-			(void)db_run(store, "UPDATE block SET parent = ? WHERE id = ?", "ii", id, child->id);
+			(void)db_run(store, "UPDATE block SET parent = ? WHERE id = ?", "ii", id,
+			             child->id);
 		expire_after_write(store, used, true);
 	}
 	return db_finish(store, err) ?: 1;

@@ -18,11 +18,14 @@ static bool is_built_in(const char *name)
 
 int64_t snapshot_resolve(struct store *store, const char *name, enum chosen_by *ret_by)
 {
-	*ret_by = !is_built_in(name) ? CHOSEN_PINS : text_equal(name, "last") ? CHOSEN_JOB : CHOSEN_CURRENT;
+	*ret_by = !is_built_in(name)         ? CHOSEN_PINS
+	          : text_equal(name, "last") ? CHOSEN_JOB
+	                                     : CHOSEN_CURRENT;
 	if (*ret_by == CHOSEN_PINS)
 		return find_named(store, name);
 	if (*ret_by == CHOSEN_CURRENT)
-		return db_run(store, "SELECT max(id) FROM run WHERE origin = ?", "n", ORIGIN_DAEMON);
+		return db_run(store, "SELECT max(id) FROM run WHERE origin = ?", "n",
+		              ORIGIN_DAEMON);
 	/* A recording that was killed never finished, and counts only if no other did. */
 	return db_run(store,
 	              "SELECT job FROM run WHERE origin != ? ORDER BY finish_order DESC, id DESC",
@@ -70,18 +73,23 @@ static bool delete_named(struct store *store, const char *name)
 
 int64_t snapshot_pinned_bytes(struct store *store)
 {
-	return db_run(store, "SELECT sum(bytes) FROM block WHERE id IN (SELECT block FROM pin)", "");
+	return db_run(store, "SELECT sum(bytes) FROM block WHERE id IN (SELECT block FROM pin)",
+	              "");
 }
 
 /* Yields the snapshot that is to get the pins. */
-static int64_t begin_saving(struct store *store, const struct save *save, struct time_range time, const char *where)
+static int64_t begin_saving(struct store *store, const struct save *save, struct time_range time,
+                            const char *where)
 {
 	check_save(store, save);
 	if (save->mode == SAVE_REPLACE)
 		(void)delete_named(store, save->name);
-	if (db_run(store, "SELECT 1 FROM snapshot WHERE name = ? AND matcher != ?", "tt", save->name, where))
+	if (db_run(store, "SELECT 1 FROM snapshot WHERE name = ? AND matcher != ?", "tt",
+	           save->name, where))
 		error_format(&store->failure, -EINVAL,
-		             "the snapshot '%s' has another where: give the same one, or choose another name", save->name);
+		             "the snapshot '%s' has another where: give the same one, or choose "
+		             "another name",
+		             save->name);
 	return db_run(store,
 	              "INSERT INTO snapshot(name, matcher, start_ns, end_ns) VALUES(?, ?, ?, ?)"
 	              " ON CONFLICT DO UPDATE SET start_ns = min(start_ns, excluded.start_ns),"
@@ -96,14 +104,17 @@ static void end_saving(struct store *store, int64_t snapshot)
 
 	/* A rollup holds its descendants, which must not count a second time. */
 	(void)db_run(store,
-	             "WITH RECURSIVE held(id) AS (SELECT b.id FROM pin p JOIN block b ON b.parent = p.block"
-	             " WHERE p.snapshot = ?1 UNION SELECT b.id FROM held JOIN block b ON b.parent = held.id)"
+	             "WITH RECURSIVE held(id) AS (SELECT b.id FROM pin p JOIN block b ON b.parent "
+	             "= p.block"
+	             " WHERE p.snapshot = ?1 UNION SELECT b.id FROM held JOIN block b ON b.parent "
+	             "= held.id)"
 	             " DELETE FROM pin WHERE snapshot = ?1 AND block IN held",
 	             "i", snapshot);
 	pinned = snapshot_pinned_bytes(store);
 	if (pinned > room - room / 4 && !db_failed(store))
 		error_format(&store->failure, -ENOSPC,
-		             "snapshots would take %s, and the disk limit leaves them %s: delete one, save a "
+		             "snapshots would take %s, and the disk limit leaves them %s: delete "
+		             "one, save a "
 		             "shorter range, or raise --max-disk",
 		             size_text((double)pinned).text, size_text((double)room * 0.75).text);
 }
@@ -124,7 +135,8 @@ void snapshot_save_run(struct store *store, const struct save *save, int64_t run
 	struct time_range time;
 	int64_t snapshot;
 
-	if (!save->name || !read_time(store, "SELECT start_ns, end_ns FROM run WHERE id = ?", run, &time))
+	if (!save->name ||
+	    !read_time(store, "SELECT start_ns, end_ns FROM run WHERE id = ?", run, &time))
 		return;
 	snapshot = begin_saving(store, save, time, "");
 	(void)db_run(store, "INSERT OR IGNORE INTO pin SELECT ?, id FROM block WHERE run = ?", "ii",
@@ -140,9 +152,12 @@ int store_save_blocks(struct store *store, const struct save *save, const struct
 	db_begin(store);
 	snapshot = begin_saving(store, save, time, where);
 	ARRAY_FOREACH(block, list->blocks) {
-		if (!db_run(store, "SELECT 1 FROM block WHERE id = ?", "i", block->id) && !db_failed(store))
-			error_format(&store->failure, -EAGAIN, "part of the range expired just now: try again");
-		(void)db_run(store, "INSERT OR IGNORE INTO pin VALUES(?, ?)", "ii", snapshot, block->id);
+		if (!db_run(store, "SELECT 1 FROM block WHERE id = ?", "i", block->id) &&
+		    !db_failed(store))
+			error_format(&store->failure, -EAGAIN,
+			             "part of the range expired just now: try again");
+		(void)db_run(store, "INSERT OR IGNORE INTO pin VALUES(?, ?)", "ii", snapshot,
+		             block->id);
 	}
 	end_saving(store, snapshot);
 	return db_finish(store, err);
@@ -150,7 +165,8 @@ int store_save_blocks(struct store *store, const struct save *save, const struct
 
 /* After a clock was set back, its windows can start before the last save's end. */
 static const char time_of_current[] =
-	"SELECT min(since, ifnull((SELECT min(start_ns) FROM block WHERE run = r.id AND id > r.saved_block), since)),"
+	"SELECT min(since, ifnull((SELECT min(start_ns) FROM block WHERE run = r.id AND id > "
+        "r.saved_block), since)),"
 	" end_ns FROM (SELECT *, ifnull(saved_ns, start_ns) AS since FROM run WHERE id = ?) r";
 
 int store_save_current(struct store *store, const struct save *save, struct error *err)
@@ -163,21 +179,24 @@ int store_save_current(struct store *store, const struct save *save, struct erro
 	run = snapshot_resolve(store, "current", &by);
 	if (!read_time(store, time_of_current, run, &time) || time.from == time.to) {
 		if (!db_failed(store))
-			error_format(&store->failure, -ENODATA,
-			             "the daemon has stored nothing since its start or the last save: "
-			             "flamewell ctl status says whether it is collecting");
+			error_format(
+				&store->failure, -ENODATA,
+				"the daemon has stored nothing since its start or the last save: "
+				"flamewell ctl status says whether it is collecting");
 		return db_finish(store, err);
 	}
 	snapshot = begin_saving(store, save, time, "");
 	/* Where its raw windows have expired, the finest rollups stand for them. */
+	(void)db_run(
+		store,
+		"INSERT OR IGNORE INTO pin SELECT ?1, b.id FROM run r, block b WHERE r.id = ?2"
+		" AND (b.run = r.id AND b.id > r.saved_block OR b.tier > 0 AND NOT b.has_children"
+		" AND b.origin = r.origin AND b.start_ns >= ?3"
+		" AND b.host = (SELECT host FROM block WHERE run = r.id))",
+		"iii", snapshot, run, time.from);
 	(void)db_run(store,
-	             "INSERT OR IGNORE INTO pin SELECT ?1, b.id FROM run r, block b WHERE r.id = ?2"
-	             " AND (b.run = r.id AND b.id > r.saved_block OR b.tier > 0 AND NOT b.has_children"
-	             " AND b.origin = r.origin AND b.start_ns >= ?3"
-	             " AND b.host = (SELECT host FROM block WHERE run = r.id))",
-	             "iii", snapshot, run, time.from);
-	(void)db_run(store,
-	             "UPDATE run SET saved_ns = end_ns, saved_block = (SELECT max(id) FROM block) WHERE id = ?",
+	             "UPDATE run SET saved_ns = end_ns, saved_block = (SELECT max(id) FROM block) "
+	             "WHERE id = ?",
 	             "i", run);
 	end_saving(store, snapshot);
 	return db_finish(store, err);
@@ -203,7 +222,8 @@ int store_find_snapshot(struct store *store, const char *name, struct time_range
 	enum chosen_by by;
 	int64_t id = snapshot_resolve(store, name, &by);
 	bool found = read_time(store, times[by], id, ret);
-	sqlite3_stmt *row = db_query(store, "SELECT matcher FROM snapshot WHERE name = ?", "t", name);
+	sqlite3_stmt *row =
+		db_query(store, "SELECT matcher FROM snapshot WHERE name = ?", "t", name);
 
 	text_copy(ret_where, MAX_SNAPSHOT_WHERE, db_next_row(store, row) ? db_text(row, 0) : "");
 	return db_finish(store, err) ?: found ? 0 : -ENOENT;

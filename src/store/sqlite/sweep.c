@@ -29,8 +29,10 @@ static void mark_block(struct store *store, sqlite3_stmt *row)
 	AUTO(batch_freep) struct batch *batch = NULL;
 	struct error err;
 
-	if ((batch_decode(tree, sqlite3_column_bytes(row, 1), &batch, &err) < 0 && err.code == -ENOMEM) ||
-	    (functions && totals_decode(functions, sqlite3_column_bytes(row, 2), &totals, &err) == -ENOMEM))
+	if ((batch_decode(tree, sqlite3_column_bytes(row, 1), &batch, &err) < 0 &&
+	     err.code == -ENOMEM) ||
+	    (functions &&
+	     totals_decode(functions, sqlite3_column_bytes(row, 2), &totals, &err) == -ENOMEM))
 		db_check(store, SQLITE_NOMEM);
 	if (batch)
 		ARRAY_FOREACH(ref, batch->frame_refs)
@@ -46,9 +48,10 @@ static void mark_block(struct store *store, sqlite3_stmt *row)
 /* Block ids only rise, so blocks that are added meanwhile are still to come. */
 bool sweep_mark(struct store *store)
 {
-	sqlite3_stmt *row = db_query(
-		store, "SELECT block, batch, functions FROM block_data WHERE block > ? ORDER BY block LIMIT ?",
-		"in", store->marked_through, BLOCKS_A_STEP);
+	sqlite3_stmt *row = db_query(store,
+	                             "SELECT block, batch, functions FROM block_data WHERE block > "
+	                             "? ORDER BY block LIMIT ?",
+	                             "in", store->marked_through, BLOCKS_A_STEP);
 	size_t count = 0;
 
 	for (; db_next_row(store, row); count++) {
@@ -61,12 +64,14 @@ bool sweep_mark(struct store *store)
 
 bool sweep_is_due(struct store *store)
 {
-	int64_t deleted = setting_get(store, SETTING_DELETED_BYTES), room = settings_file_room(store);
+	int64_t deleted = setting_get(store, SETTING_DELETED_BYTES),
+		room = settings_file_room(store);
 	int64_t fresh = setting_get(store, SETTING_NEW_NAME_BYTES);
 	int64_t names = fresh + setting_get(store, SETTING_NAME_BYTES), used = used_bytes(store);
 	int64_t blocks = MAX(used - names, 1);
 	/* As if every block had names of its own, but no more than came since the last sweep. */
-	double dead = (double)(deleted < blocks ? fresh : names) * (double)deleted / (double)(deleted + blocks);
+	double dead = (double)(deleted < blocks ? fresh : names) * (double)deleted /
+	              (double)(deleted + blocks);
 
 	if (used > room - room / 8)
 		dead = (double)names * (double)deleted / (double)(deleted + blocks);
@@ -101,18 +106,22 @@ static int64_t delete_labels(struct store *store, int64_t oldest)
 
 	(void)db_run(store, "DELETE FROM label WHERE last_day < ?", "i", oldest / NS_PER_DAY);
 	(void)db_run(store,
-	             "DELETE FROM label WHERE (key, value) IN (SELECT key, value FROM (SELECT key, value,"
-	             " row_number() OVER (PARTITION BY key ORDER BY 2 * last_day - first_day DESC) AS place"
+	             "DELETE FROM label WHERE (key, value) IN (SELECT key, value FROM (SELECT key, "
+	             "value,"
+	             " row_number() OVER (PARTITION BY key ORDER BY 2 * last_day - first_day DESC) "
+	             "AS place"
 	             " FROM label) WHERE place > min(?, " VALUES_A_LABEL "))",
 	             "i", room / 64 / NAME_OVERHEAD);
-	return db_run(store, "SELECT sum(length(key) + length(value) + ?) FROM label", "n", NAME_OVERHEAD / 4);
+	return db_run(store, "SELECT sum(length(key) + length(value) + ?) FROM label", "n",
+	              NAME_OVERHEAD / 4);
 }
 
 /* A run is remembered while a rollup may hold it, so that it cannot be stored twice. */
 static void delete_runs(struct store *store, int64_t oldest)
 {
 	(void)db_run(store,
-	             "DELETE FROM run WHERE end_ns <= ? AND NOT EXISTS (SELECT 1 FROM block WHERE run = run.id)",
+	             "DELETE FROM run WHERE end_ns <= ? AND NOT EXISTS (SELECT 1 FROM block WHERE "
+	             "run = run.id)",
 	             "i", oldest);
 	(void)db_run(store, "DELETE FROM expired WHERE run NOT IN (SELECT id FROM run)", "");
 }

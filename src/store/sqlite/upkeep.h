@@ -1,4 +1,5 @@
-/* Private to sqlite/: what keeps the store small. All of it works inside the caller's transaction. */
+/* Private to sqlite/: what keeps the store small. All of it works inside the caller's transaction.
+ */
 #pragma once
 
 #include "store/rollup/rollup.h"
@@ -30,7 +31,8 @@ int64_t used_bytes(struct store *store);
 /* Each deletes a few blocks, and yields how many. */
 size_t expire_by_age(struct store *store, const struct store_limits *limits, int64_t now);
 size_t expire_for_room(struct store *store, int64_t excess, bool also_roots);
-/* Call it after a write: deletes what is needed to end within the limit, or no larger than before. */
+/* Call it after a write: deletes what is needed to end within the limit, or no larger than before.
+ */
 void expire_after_write(struct store *store, int64_t used_before, bool is_daemon);
 /* Gives some free pages back to the file system, if that is due; yields whether it was. */
 bool shrink_file(struct store *store);

@@ -39,15 +39,17 @@ int64_t put_frame(struct store *store, struct frame frame)
 {
 	int64_t hash = (int64_t)XXH64(frame.name, strlen(frame.name), 0), line = frame.line;
 	int64_t id = db_run(store,
-	                 "SELECT id FROM frame WHERE name_hash = ? AND name = ?"
-	                 " AND image = ? AND kind = ? AND file = ? AND line = ?",
-	                 "ittnti", hash, frame.name, frame.image, frame.kind, frame.file, line);
+	                    "SELECT id FROM frame WHERE name_hash = ? AND name = ?"
+	                    " AND image = ? AND kind = ? AND file = ? AND line = ?",
+	                    "ittnti", hash, frame.name, frame.image, frame.kind, frame.file, line);
 
 	if (id)
 		return id;
-	(void)db_run(store, "INSERT INTO frame VALUES(NULL, ?, ?, ?, ?, ?, ?)",
-	             "ittnti", hash, frame.name, frame.image, frame.kind, frame.file, line);
-	store->new_name_bytes += (int64_t)(strlen(frame.name) + strlen(frame.image) + strlen(frame.file)) + NAME_OVERHEAD;
+	(void)db_run(store, "INSERT INTO frame VALUES(NULL, ?, ?, ?, ?, ?, ?)", "ittnti", hash,
+	             frame.name, frame.image, frame.kind, frame.file, line);
+	store->new_name_bytes +=
+		(int64_t)(strlen(frame.name) + strlen(frame.image) + strlen(frame.file)) +
+		NAME_OVERHEAD;
 	return sqlite3_last_insert_rowid(store->db);
 }
 
@@ -168,23 +170,28 @@ static int64_t put_reach(struct store *store, enum tier tier, struct time_range 
 	return reach;
 }
 
-static int64_t put_block(struct store *store, const struct block *block, const struct batch *content, int parent)
+static int64_t put_block(struct store *store, const struct block *block,
+                         const struct batch *content, int parent)
 {
 	AUTO(buffer_release) struct buffer stretches = {0};
 
 	stretches_encode(block->stretches, block->stretch_count, &stretches);
 	if (stretches.failed)
 		db_check(store, SQLITE_NOMEM);
-	return db_run(store,
-	              "INSERT INTO block(tier, reach_ns, start_ns, end_ns, host, content, origin, parent,"
-	              " has_children, bytes, run, sequence, stretches)"
-	              " VALUES(?1, ?, ?, ?, ?, ?, ?, ?, ?1 > 0, ?9, nullif(?10, 0), iif(?10, ?11, NULL), ?12) RETURNING id",
-	              "niiiiinniiib", block->tier, put_reach(store, block->tier, block->time), block->time.from,
-	              block->time.to, put_host(store, block->host), put_content(store, content), block->origin, parent,
-	              block->bytes, block->run, content->sequence, stretches.data, stretches.size);
+	return db_run(
+		store,
+		"INSERT INTO block(tier, reach_ns, start_ns, end_ns, host, content, origin, parent,"
+		" has_children, bytes, run, sequence, stretches)"
+		" VALUES(?1, ?, ?, ?, ?, ?, ?, ?, ?1 > 0, ?9, nullif(?10, 0), iif(?10, ?11, NULL), "
+	        "?12) RETURNING id",
+		"niiiiinniiib", block->tier, put_reach(store, block->tier, block->time),
+		block->time.from, block->time.to, put_host(store, block->host),
+		put_content(store, content), block->origin, parent, block->bytes, block->run,
+		content->sequence, stretches.data, stretches.size);
 }
 
-int64_t put_rollup(struct store *store, const struct block *block, const struct rollup_output *output)
+int64_t put_rollup(struct store *store, const struct block *block,
+                   const struct rollup_output *output)
 {
 	AUTO(buffer_release) struct buffer tree = {0};
 	AUTO(buffer_release) struct buffer overview = {0};
@@ -192,13 +199,17 @@ int64_t put_rollup(struct store *store, const struct block *block, const struct 
 	struct error *err = &store->failure;
 	struct block sized = *block;
 
-	if (db_failed(store) || batch_encode(output->batch, output->batch->frame_refs.items, &tree, err) < 0 ||
-	    batch_encode(output->overview, NULL, &overview, err) < 0 || totals_encode(&output->totals, &totals, err) < 0)
+	if (db_failed(store) ||
+	    batch_encode(output->batch, output->batch->frame_refs.items, &tree, err) < 0 ||
+	    batch_encode(output->overview, NULL, &overview, err) < 0 ||
+	    totals_encode(&output->totals, &totals, err) < 0)
 		return 0;
 	sized.bytes = (int64_t)(tree.size + overview.size + totals.size);
 	sized.id = put_block(store, &sized, output->overview, 0);
-	(void)db_run(store, "INSERT INTO block_data VALUES(?, ?, ?)", "ibb", sized.id, totals.data, totals.size, tree.data, tree.size);
-	(void)db_run(store, "INSERT INTO block_overview VALUES(?, ?)", "ib", sized.id, overview.data, overview.size);
+	(void)db_run(store, "INSERT INTO block_data VALUES(?, ?, ?)", "ibb", sized.id, totals.data,
+	             totals.size, tree.data, tree.size);
+	(void)db_run(store, "INSERT INTO block_overview VALUES(?, ?)", "ib", sized.id,
+	             overview.data, overview.size);
 	return sized.id;
 }
 
@@ -226,15 +237,18 @@ static bool can_roll_up(const struct batch *batch)
 
 static bool was_stored(struct store *store, int64_t run, uint64_t sequence)
 {
-	return db_run(store,
-	              "SELECT EXISTS (SELECT 1 FROM block WHERE run = ?1 AND sequence = ?2) OR ?2 <="
-	              " (SELECT last FROM expired WHERE run = ?1 AND first <= ?2 ORDER BY first DESC)",
-	              "ii", run, sequence);
+	return db_run(
+		store,
+		"SELECT EXISTS (SELECT 1 FROM block WHERE run = ?1 AND sequence = ?2) OR ?2 <="
+		" (SELECT last FROM expired WHERE run = ?1 AND first <= ?2 ORDER BY first DESC)",
+		"ii", run, sequence);
 }
 
 static void put_batch(struct store *store, const struct batch *batch)
 {
-	struct block block = {.host = batch_text(batch, batch->host), .time = time_of(batch->start, batch->end), .origin = batch->origin};
+	struct block block = {.host = batch_text(batch, batch->host),
+	                      .time = time_of(batch->start, batch->end),
+	                      .origin = batch->origin};
 	AUTO(buffer_release) struct buffer bytes = {0};
 
 	if (batch->start < 0 || batch->end < batch->start) {
@@ -249,7 +263,8 @@ static void put_batch(struct store *store, const struct batch *batch)
 	encode_with_refs(store, batch, &bytes);
 	block.bytes = (int64_t)bytes.size;
 	block.id = put_block(store, &block, batch, can_roll_up(batch) ? 0 : -1);
-	(void)db_run(store, "INSERT INTO block_data(block, batch) VALUES(?, ?)", "ib", block.id, bytes.data, bytes.size);
+	(void)db_run(store, "INSERT INTO block_data(block, batch) VALUES(?, ?)", "ib", block.id,
+	             bytes.data, bytes.size);
 	setting_add(store, SETTING_NEW_NAME_BYTES, TAKE(store->new_name_bytes, 0));
 }
 
