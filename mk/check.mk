@@ -3,6 +3,7 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*_bench.c))
+BENCH_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_bench.c,$(wildcard tests/bench/*.c)))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS ?= 60
 
@@ -16,7 +17,7 @@ $(BUILD)/tests/%.o: WARNINGS := -Wall
 $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_SUPPORT) $(LIBRARY)
 	@$(LINK) -o $@ $^ $(LIBS) -lcmocka
 
-$(BUILD)/tests/bench/%_bench: $(BUILD)/tests/bench/%_bench.o $(LIBRARY)
+$(BUILD)/tests/bench/%_bench: $(BUILD)/tests/bench/%_bench.o $(BENCH_SUPPORT) $(LIBRARY)
 	@$(LINK) -o $@ $^ $(LIBS)
 
 $(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(LIBRARY)
@@ -49,7 +50,7 @@ bench: ## Measure cost beside peer tools (ONLY=name picks some of tests/bench/*.
 	@BUILD=$(BUILD) node tests/bench/run.js $(ONLY)
 
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(SOURCES) $(wildcard bpf/*.bpf.c \
-	tests/unit/*.c tests/fuzz/*.c tests/bench/*_bench.c))
+	tests/unit/*.c tests/fuzz/*.c tests/bench/*.c))
 
 $(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard src/*/*.h src/*/*/*.h bpf/*.h) $(SKELETONS)
 	@mkdir -p $(@D)

@@ -12,11 +12,22 @@ rows = [{"id": i * 7919 % 1009, "name": str(i)} for i in range(3000)]
 for _ in range(int(sys.argv[1])):
     fib(20); sorted(json.loads(json.dumps(rows)), key=lambda row: row["id"])`;
 
+const PYTHON_TOOLS = `import ast, importlib, inspect, io, pydoc, sys, tokenize
+names = "argparse asyncio.tasks configparser difflib email.message http.client logging pathlib tarfile zipfile".split()
+for i in range(int(sys.argv[1])):
+    module = importlib.import_module(names[i % len(names)])
+    source = inspect.getsource(module)
+    pydoc.render_doc(module); compile(ast.unparse(ast.parse(source)), "copy", "exec")
+    list(tokenize.generate_tokens(io.StringIO(source).readline))`;
+
 const NODE = `const rows = Array.from({ length: 3000 }, (_, i) => ({ id: i * 7919 % 1009, name: String(i) }));
 for (let i = 0; i < process.argv[1]; i++) JSON.parse(JSON.stringify(rows)).sort((a, b) => a.id - b.id);`;
 
 const C_SOURCE = `#include <stdio.h>\n#include <stdlib.h>\n${Array.from({ length: 12 }, (_, i) =>
   `long f${i}(long *v, int n) { long s = 0; for (int i = 0; i < n; i++) s += v[i] * ${i + 3} + printf("%ld", s); return s; }`).join('\n')}`;
+
+const CXX_SOURCE = `#include <regex>
+bool found(const std::string &text, const char *pattern) { return std::regex_search(text, std::regex(pattern)); }`;
 
 const compileLoop = (compiler) => (sandbox) => {
   sandbox.write('unit.c', C_SOURCE);
@@ -31,8 +42,13 @@ const WORKLOADS = {
   },
   sqlite3: (sandbox) => [4, (size) => ['sqlite3', ':memory:', `.read ${sandbox.write(`work${size}.sql`, SQL.repeat(size))}`]],
   python3: () => [60, (size) => ['/usr/bin/python3', '-c', PYTHON, String(size)]],
+  'py-tools': () => [10, (size) => ['/usr/bin/python3', '-c', PYTHON_TOOLS, String(size)]],
   'gcc-loop': compileLoop('gcc'),
   'clang-loop': compileLoop('clang'),
+  'g++': (sandbox) => {
+    sandbox.write('unit.cc', CXX_SOURCE);
+    return [1, (size) => ['sh', '-c', `for i in $(seq ${size}); do g++ -O2 -c unit.cc; done`]];
+  },
   node: () => [300, (size) => ['node', '--perf-basic-prof', '-e', NODE, String(size)]],
 };
 
