@@ -125,7 +125,8 @@ void recording_load(struct recording *ret, const char *database)
 
 	*ret = (struct recording){.tables = batch_new()};
 	must_have_memory(ret->tables);
-	must(store_open(database, STORE_READ, &store, &err), &err);
+	/* For writing, so that one kept from an older build is upgraded. */
+	must(store_open(database, STORE_WRITE, &store, &err), &err);
 	must(store_list_blocks(store, &all, "cpu", &list, &err), &err);
 	ARRAY_FOREACH(block, list.blocks) {
 		AUTO(batch_freep) struct batch *batch = NULL;
