@@ -20,6 +20,10 @@ $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_SUPPORT) $(LIBRA
 $(BUILD)/tests/bench/%_bench: $(BUILD)/tests/bench/%_bench.o $(BENCH_SUPPORT) $(LIBRARY)
 	@$(LINK) -o $@ $^ $(LIBS)
 
+$(BUILD)/tests/bench/verdicts_bench: $(BUILD)/tests/bench/verdicts_bench.o \
+		$(BUILD)/tests/unit/simulation.o $(LIBRARY)
+	@$(LINK) -o $@ $^ $(LIBS)
+
 $(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(LIBRARY)
 	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 

@@ -21,7 +21,7 @@ interface Status {
 }
 
 interface Names { rows: { name: string }[] }
-interface StackFrame { name: string; image: string; kind: string }
+interface StackFrame { name: string; image: string; kind: string; significant?: boolean }
 
 /** Columns of nodes in pre-order. Node 0 is the root. */
 interface Nodes { frame: number[]; depth: number[]; self: number[]; total: number[]; cut: number[] }
@@ -46,7 +46,7 @@ interface ReportAnswer extends Answer {
   rows: { name: string; image: string; self: number; total: number }[];
 }
 
-interface DiffSide extends Period { total: number; samples: number; seconds: number }
+interface DiffSide extends Period { total: number; samples: number; seconds: number; runs: number; slices: number }
 
 interface DiffRow {
   name: string;
@@ -59,10 +59,13 @@ interface DiffRow {
   measure: 'self' | 'total';
   basis: 'share' | 'rate';
   change_pct: number | null;
+  significant: boolean | null;
 }
 
 interface DiffAnswer extends Answer {
   summary: string;
+  verdict: 'regression' | 'improvement' | 'changed' | 'unchanged' | null;
+  drift: 'checked' | 'unchecked' | 'not needed';
   /** What absolute amounts are divided by; null where the data has no duration. */
   rate_per: 'second' | 'run' | null;
   base: DiffSide;

@@ -52,9 +52,8 @@ const FULL_COLOR_SHARE = 0.02;
  * @param {DiffAnswer} answer @param {'base' | 'new'} side
  */
 function divisorOf(answer, side) {
-  if (answer.rate_per === 'second') return answer[side].seconds;
-  const row = answer.rows.find((candidate) => candidate[`${side}_rate`]);
-  return row ? Math.round(row[side] / Number(row[`${side}_rate`])) : 1;
+  if (!answer.rate_per) return 1;
+  return answer[side][answer.rate_per === 'second' ? 'seconds' : 'runs'];
 }
 
 /**
@@ -76,6 +75,7 @@ export function diffGraph(answer, absolute) {
   return {
     tree,
     color(node) {
+      if (tree.frameOf(node).significant === false) return changeColor(0);
       const delta = after[node] - before[node];
       const weight = Math.min(1, Math.sqrt(Math.abs(delta) / (FULL_COLOR_SHARE * Math.max(before[0], after[0]))));
       return changeColor(weight * delta / Math.max(before[node], after[node]));
@@ -87,10 +87,10 @@ export function diffGraph(answer, absolute) {
       facts: [
         ['Before', describe(nodes.base_total[node], nodes.base_self[node], 'base')],
         ['After', describe(nodes.total[node], nodes.self[node], 'new')],
-        [absolute ? 'Absolute' : 'Share', change(before[node], after[node])],
+        [absolute ? 'Absolute' : 'Share', change(before[node], after[node]) + (tree.frameOf(node).significant === false ? ', not significant' : '')],
       ],
     }),
     shareOf: (matched) => `${shareOf(nodes.base_total, matched)} → ${shareOf(nodes.total, matched)}`,
-    legend: () => [['Less', changeColor(-0.8)], ['Same', changeColor(0)], ['More', changeColor(0.8)]],
+    legend: () => [['Less', changeColor(-0.8)], [answer.verdict ? 'Same or noise' : 'Same', changeColor(0)], ['More', changeColor(0.8)]],
   };
 }

@@ -143,10 +143,10 @@ function keepUnitsTogether(text) {
 
 /** @param {DiffAnswer} diff */
 export function showDiffSummary(diff) {
-  const { summary, base, new: next, unit, type } = diff;
+  const { summary, verdict, base, new: next, unit, type } = diff;
   const side = (/** @type {DiffSide} */ { total, seconds }) =>
     `${amount(total, unit)} ${type}${seconds ? ` in ${amount(seconds * 1e9, 'nanoseconds')}` : ''}`;
-  byId('summary').replaceChildren(element('strong', {}, keepUnitsTogether(summary)), ' ', muted([`Before: ${side(base)}`, `After: ${side(next)}`, ...resolutionOf(diff)].join(' · ')));
+  byId('summary').replaceChildren(element('strong', {}, keepUnitsTogether(summary)), ' ', muted([`Verdict: ${verdict ?? 'none'}`, `Before: ${side(base)}`, `After: ${side(next)}`, ...resolutionOf(diff)].join(' · ')));
 }
 
 /** @param {Child[]} children */
@@ -170,7 +170,10 @@ export function showNotices(answer, state) {
     addNotice(`${percent(cut)} of the stacks are incomplete: their outer callers are missing.`,
       goButton('Find them', { search: '^\\[incomplete', zoom: '' }, 'link'));
   }
-  const fewest = 'base' in answer ? Math.min(answer.base.samples, answer.new.samples) : 0;
+  if ('drift' in answer && answer.drift === 'unchecked' && !answer.base.runs) {
+    addNotice('There is too little data before these ranges to tell whether such changes are usual.');
+  }
+  const fewest = 'base' in answer && !answer.verdict ? Math.min(answer.base.samples, answer.new.samples) : 0;
   if (fewest && fewest < FEW_SAMPLES) {
     addNotice(`One side has few samples (${count(fewest)}), so these changes may be chance. Pick longer ranges.`);
   }

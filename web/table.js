@@ -49,11 +49,11 @@ export function showChanges(diff) {
     const texts = { share: shares.map(percent), rate: rates.map((value) => rate(value, diff)) };
     return {
       name: row.name,
-      note: `${texts[row.basis].join(' → ')}${row.measure === 'total' ? ', with callees' : ''}`,
+      note: `${texts[row.basis].join(' → ')}${row.measure === 'total' ? ', with callees' : ''}${row.significant === false ? ', not significant' : ''}`,
       hint: `${texts.share.join(' → ')}, ${texts.rate.join(' → ')}`,
       bar: 0,
       cells: [change(before, after)],
-      trend: after > before ? 'more' : after < before ? 'less' : '',
+      trend: row.significant === false ? '' : after > before ? 'more' : after < before ? 'less' : '',
     };
   }));
 }

@@ -40,6 +40,8 @@ struct outline_node {
 struct outline {
 	const struct frame_table *frames;
 	ARRAY(struct outline_node) nodes;
+	const bool
+		*significant; /* by frame, in a diff with a verdict: whether its function changed */
 	uint32_t max_depth;
 	unsigned scale;
 };

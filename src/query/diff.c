@@ -1,15 +1,15 @@
 /*
- * A change from a to b scores (b - a)^2 / (a + b), so it must be large both absolutely and for the
- * function itself. That puts a caller which tripled its work above the leaf that it shares with
- * others, and above main. The frames that merely pass a callee's change upward are marked down.
+ * Ranks a trial's findings. What is significant comes first. Then a change from a to b scores
+ * (b - a)^2 / (a + b), so it must be large both absolutely and for the function itself. That puts
+ * a caller which tripled its work above the leaf that it shares with others, and above main. The
+ * frames that merely pass a callee's change upward are marked down.
  */
 #include "query/diff.h"
 
 #include <math.h>
 
 #include "base/decimal.h"
-#include "query/merge.h"
-#include "query/tally.h"
+#include "base/text.h"
 
 #define SELF_BONUS 1.1    /* of two equal changes, the one in the function's own code tells more */
 #define SHARE_BONUS 1.05  /* where the totals are level, the share is the plainer figure */
@@ -17,38 +17,17 @@
 #define ECHO_WEIGHT 0.05
 #define ECHO_SCORE_RATIO 0.8
 #define NEARLY_ALL 0.95
-
-static void choose_rate_basis(struct diff *diff)
-{
-	const struct extent *sides = diff->answer.sides;
-
-	if (sides[SIDE_BASE].whole_jobs && sides[SIDE_NEW].whole_jobs)
-		diff->rate_basis = RATE_PER_RUN;
-	else if (sides[SIDE_BASE].covered && sides[SIDE_NEW].covered)
-		diff->rate_basis = RATE_PER_SECOND;
-	for (int side = 0; side < SIDE_COUNT; side++)
-		diff->divisor[side] = diff->rate_basis == RATE_PER_RUN
-		                              ? (double)sides[side].whole_jobs
-		                      : diff->rate_basis == RATE_PER_SECOND
-		                              ? share_of(sides[side].covered, NS_PER_SECOND)
-		                              : NAN;
-}
-
-static double rate_of(const struct diff *diff, int64_t value, enum side side)
-{
-	return decimal_to_double(value, diff->answer.outline.scale) / diff->divisor[side];
-}
+#define MAX_LIMIT_PERCENT 1e9
+#define MAX_LOST_SHARE 0.05
 
 /* A value on a row's basis, as a part of the whole, so that both bases can be ranked together. */
 static double level_of(const struct diff *diff, bool by_rate, int64_t value, enum side side)
 {
-	double mean = 0;
+	double amount = decimal_to_double(value, diff->answer.outline.scale);
 
-	if (!by_rate)
-		return share_of(value, answer_total(&diff->answer, side));
-	for (int each = 0; each < SIDE_COUNT; each++)
-		mean += fabs(rate_of(diff, answer_total(&diff->answer, each), each)) / SIDE_COUNT;
-	return mean > 0 ? rate_of(diff, value, side) / mean : 0;
+	if (by_rate)
+		return diff->mean_rate > 0 ? amount / diff->divisor[side] / diff->mean_rate : 0;
+	return share_of(value, answer_total(&diff->answer, side));
 }
 
 static double change_of(const struct diff *diff, bool by_rate, const int64_t *values)
@@ -57,46 +36,87 @@ static double change_of(const struct diff *diff, bool by_rate, const int64_t *va
 	       level_of(diff, by_rate, values[SIDE_BASE], SIDE_BASE);
 }
 
-static struct diff_row measure(const struct diff *diff, const int64_t *values, bool inclusive,
-                               bool by_rate)
+/* `test` need only say what to measure. */
+static struct diff_row measure(const struct diff *diff, const struct test *test)
 {
-	struct diff_row row = {.inclusive = inclusive, .by_rate = by_rate};
-	double base = fabs(level_of(diff, by_rate, values[SIDE_BASE], SIDE_BASE));
-	double size = base + fabs(level_of(diff, by_rate, values[SIDE_NEW], SIDE_NEW));
-	double change = change_of(diff, by_rate, values);
+	struct frame frame = frame_table_get(diff->answer.outline.frames, test->frame);
+	unsigned scale = diff->answer.outline.scale;
+	struct diff_row row = {.frame = test->frame,
+	                       .name = test->frame ? frame.name : "[total]",
+	                       .image = frame.image,
+	                       .inclusive = test->measure == MEASURE_TOTAL,
+	                       .by_rate = test->by_rate,
+	                       .q_value = test->q_value,
+	                       .significant = test->significant};
+	double base, size, change;
 
 	for (int side = 0; side < SIDE_COUNT; side++) {
-		row.value[side] = values[side];
-		row.share[side] = level_of(diff, false, values[side], side);
-		row.rate[side] = rate_of(diff, values[side], side);
+		double sum = slices_value(&diff->trial.sides[side], test->frame, test->measure);
+		double scaled = sum * (double)power_of_ten(scale);
+
+		row.value[side] = llround(fmax(fmin(scaled, 0x1p63 - 1024), -0x1p63));
+		row.share[side] = level_of(diff, false, row.value[side], side);
+		row.rate[side] = decimal_to_double(row.value[side], scale) / diff->divisor[side];
 	}
+	base = fabs(level_of(diff, row.by_rate, row.value[SIDE_BASE], SIDE_BASE));
+	size = base + fabs(level_of(diff, row.by_rate, row.value[SIDE_NEW], SIDE_NEW));
+	change = change_of(diff, row.by_rate, row.value);
 	row.change_percent = base > 0 ? 100 * change / base : NAN;
 	row.score = size > 0 ? change * change / size : -1;
-	row.score *= (inclusive ? 1 : SELF_BONUS) * (by_rate ? 1 : SHARE_BONUS) *
+	row.score *= (row.inclusive ? 1 : SELF_BONUS) * (row.by_rate ? 1 : SHARE_BONUS) *
 	             (change < 0 ? SHRINK_WEIGHT : 1);
-	if (inclusive && fmin(row.share[SIDE_BASE], row.share[SIDE_NEW]) >= NEARLY_ALL)
+	if (row.inclusive && fmin(row.share[SIDE_BASE], row.share[SIDE_NEW]) >= NEARLY_ALL)
 		row.score *= ECHO_WEIGHT; /* it only restates the total */
+	if (row.significant && change > 0 && !test_grew(test, diff->trial.min_change))
+		row.score *= ECHO_WEIGHT; /* its share grew only because others shrank */
 	return row;
 }
 
-static struct diff_row strongest_change(const struct diff *diff, const struct sums *sums)
+static int by_strength(const struct diff_row *x, const struct diff_row *y)
 {
-	struct diff_row best = {.score = -1};
+	return COMPARE(y->significant, x->significant) ?: COMPARE(y->score, x->score);
+}
 
-	for (int by_rate = 0; by_rate <= (diff->rate_basis != RATE_NONE); by_rate++) {
-		for (int inclusive = 0; inclusive <= 1; inclusive++) {
-			struct diff_row row = measure(diff, inclusive ? sums->total : sums->self,
-			                              inclusive, by_rate);
+/* Makes one row for each frame of the graph; those that are no functions score below 0. */
+static int measure_functions(struct diff *diff)
+{
+	const struct trial *trial = &diff->trial;
+	size_t next = 0;
 
-			if (row.score >= 0 && row.score > best.score)
+	for (uint32_t frame = 0; frame < trial->frame_count; frame++) {
+		struct diff_row best = {.score = -1, .name = "", .image = ""};
+		size_t first = next;
+
+		while (next < trial->tests.count && trial->tests.items[next].frame == frame)
+			next++;
+		for (int kind = 0; kind < (trial->rate_basis == RATE_NONE ? 2 : 4); kind++) {
+			struct test test = {.frame = frame,
+			                    .measure = kind % 2,
+			                    .by_rate = kind / 2,
+			                    .q_value = 1};
+			struct diff_row row;
+
+			for (size_t at = first; at < next; at++)
+				if (trial->tests.items[at].measure == test.measure &&
+				    trial->tests.items[at].by_rate == test.by_rate)
+					test = trial->tests.items[at];
+			row = measure(diff, &test);
+			if (!frame)
+				diff->overall = row; /* the last is its rate, with callees */
+			else if (row.score >= 0 && by_strength(&row, &best) < 0)
 				best = row;
 		}
+		if (!frame_is_function(frame_table_get(diff->answer.outline.frames, frame).kind))
+			best = (struct diff_row){.score = -1, .name = "", .image = ""};
+		diff->significant[frame] = frame ? best.significant : diff->overall.significant;
+		if (ARRAY_PUSH(diff->rows, best) < 0)
+			return -ENOMEM;
 	}
-	return best;
+	return 0;
 }
 
 /* Marks down each caller whose change is mostly that of one callee, which ranks about as high. */
-static int mark_down_echoes(struct diff *diff, const uint32_t *row_of)
+static int mark_down_echoes(struct diff *diff)
 {
 	const struct outline *outline = &diff->answer.outline;
 	AUTO_FREE uint32_t *path = calloc(outline->max_depth + 1, sizeof(*path));
@@ -108,11 +128,12 @@ static int mark_down_echoes(struct diff *diff, const uint32_t *row_of)
 		const struct outline_node *node = &outline->nodes.items[at];
 		uint32_t above = path[node->depth - 1];
 		const struct diff_row *caller = &diff->rows.items[above];
+		const struct diff_row *callee = &diff->rows.items[node->frame];
 
-		path[node->depth] = row_of[at];
-		if (above && row_of[at] && above != row_of[at] && caller->inclusive &&
-		    caller->score > 0 &&
-		    diff->rows.items[row_of[at]].score >= ECHO_SCORE_RATIO * caller->score)
+		path[node->depth] = node->frame;
+		if (above != node->frame && caller->inclusive && caller->score > 0 &&
+		    callee->significant >= caller->significant &&
+		    callee->score >= ECHO_SCORE_RATIO * caller->score)
 			echoes[above] |= change_of(diff, caller->by_rate, node->total) /
 			                         change_of(diff, caller->by_rate, caller->value) >
 			                 0.5;
@@ -122,63 +143,115 @@ static int mark_down_echoes(struct diff *diff, const uint32_t *row_of)
 	return 0;
 }
 
-/* Makes one row for each frame of the graph; those that are no functions score below 0. */
-static int measure_functions(struct diff *diff)
-{
-	const struct outline *outline = &diff->answer.outline;
-	size_t count = frame_table_count(outline->frames);
-	AUTO_FREE uint32_t *row_of = calloc(outline->nodes.count, sizeof(*row_of));
-	AUTO_FREE struct sums *sums = calloc(count, sizeof(*sums));
-
-	if (!row_of || !sums)
-		return -ENOMEM;
-	for (size_t at = 1; at < outline->nodes.count; at++) {
-		uint32_t frame = outline->nodes.items[at].frame;
-
-		row_of[at] =
-			frame_is_function(frame_table_get(outline->frames, frame).kind) ? frame : 0;
-	}
-	if (tally(outline, row_of, sums, count) < 0)
-		return -ENOMEM;
-	sums[0] = (struct sums){0};
-	for (uint32_t id = 0; id < count; id++) {
-		struct diff_row row = strongest_change(diff, &sums[id]);
-
-		row.name = frame_table_get(outline->frames, id).name;
-		row.image = frame_table_get(outline->frames, id).image;
-		if (ARRAY_PUSH(diff->rows, row) < 0)
-			return -ENOMEM;
-	}
-	return mark_down_echoes(diff, row_of);
-}
-
-static int by_score(const void *a, const void *b)
+static int by_rank(const void *a, const void *b)
 {
 	const struct diff_row *x = a, *y = b;
 
-	return COMPARE(y->score, x->score) ?: COMPARE(y->value[SIDE_NEW], x->value[SIDE_NEW])
+	return by_strength(x, y) ?: COMPARE(y->value[SIDE_NEW], x->value[SIDE_NEW])
 	       ?: strcmp(x->name, y->name) ?: strcmp(x->image, y->image);
 }
 
-int query_diff(struct store *store, const struct query *query, size_t top, struct diff *ret,
-               struct error *err)
+/* Finds the node of the row's function that changed most, and lists the frames down to it. */
+static int find_path(struct diff *diff, const struct diff_row *row)
 {
-	if (query_merge(store, query, NULL, &ret->answer, err) < 0)
+	const struct outline *outline = &diff->answer.outline;
+	double whole = change_of(diff, row->by_rate, row->value);
+	const struct outline_node *best = NULL;
+	uint32_t depth;
+
+	ARRAY_FOREACH(node, outline->nodes) {
+		double share;
+
+		if (node->frame != row->frame || whole == 0)
+			continue;
+		share = change_of(diff, row->by_rate, row->inclusive ? node->total : node->self) /
+		        whole;
+		if (share > diff->path_share) {
+			diff->path_share = share;
+			best = node;
+		}
+	}
+	if (!best)
+		return 0;
+	if (ARRAY_RESERVE(diff->path, best->depth) < 0)
+		return -ENOMEM;
+	diff->path_share = fmin(diff->path_share, 1);
+	diff->path.count = depth = best->depth;
+	for (; depth; best--)
+		if (best->depth == depth)
+			diff->path.items[--depth] =
+				frame_table_get(outline->frames, best->frame).name;
+	return 0;
+}
+
+static int rank(struct diff *diff)
+{
+	for (int side = 0; side < SIDE_COUNT; side++)
+		if (diff->trial.whole[side] > 0)
+			diff->mean_rate +=
+				diff->trial.whole[side] / diff->divisor[side] / SIDE_COUNT;
+	diff->significant = calloc(diff->trial.frame_count + 1, sizeof(*diff->significant));
+	if (!diff->significant || measure_functions(diff) < 0 || mark_down_echoes(diff) < 0)
+		return -ENOMEM;
+	ARRAY_SORT(diff->rows, by_rank);
+	while (diff->rows.count && ARRAY_LAST(diff->rows).score < 0)
+		diff->rows.count--;
+	return diff->rows.count ? find_path(diff, &diff->rows.items[0]) : 0;
+}
+
+static int read_limit(const char *text, struct diff *diff, struct error *err)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (end == text || (*end && !text_equal(end, "%")) ||
+	    !(percent >= 0 && percent <= MAX_LIMIT_PERCENT))
+		return error_set(err, -EINVAL,
+		                 "the growth to fail above cannot be '%.100s': write a percentage, "
+		                 "such as 20",
+		                 text);
+	diff->has_gate = true;
+	diff->limit = percent / 100;
+	if (percent > 0)
+		diff->trial.min_change = fmin(MIN_CHANGE, diff->limit);
+	return 0;
+}
+
+static bool is_incomplete(const struct answer *answer)
+{
+	for (int side = 0; side < SIDE_COUNT; side++)
+		if ((double)answer->sides[side].lost >
+		    MAX_LOST_SHARE * (double)answer->sides[side].samples)
+			return true;
+	return answer->partial;
+}
+
+int query_diff(struct store *store, const struct query *query, const struct diff_request *request,
+               struct diff *ret, struct error *err)
+{
+	ret->trial.min_change = MIN_CHANGE;
+	if ((request->fail_above && read_limit(request->fail_above, ret, err) < 0) ||
+	    diff_judge(store, query, ret, err) < 0)
 		return err->code;
-	choose_rate_basis(ret);
-	if (measure_functions(ret) < 0)
+	if (rank(ret) < 0)
 		return error_nomem(err);
-	ARRAY_SORT(ret->rows, by_score);
-	while (ret->rows.count &&
-	       (ARRAY_LAST(ret->rows).score < 0 || (top && ret->rows.count > top)))
-		ret->rows.count--;
+	if (ret->has_gate)
+		ret->gate = trial_gate(&ret->trial, ret->limit);
+	if (ret->gate.gate == GATE_PASS && is_incomplete(&ret->answer))
+		ret->gate.gate = GATE_UNDECIDED;
 	diff_summarize(ret);
-	return ret->summary.failed ? error_nomem(err) : 0;
+	if (request->top)
+		ret->rows.count = MIN(ret->rows.count, request->top);
+	return ret->summary.failed || ret->gate_reason.failed ? error_nomem(err) : 0;
 }
 
 void diff_release(struct diff *diff)
 {
 	answer_release(&diff->answer);
+	trial_release(&diff->trial);
 	ARRAY_FREE(diff->rows);
+	ARRAY_FREE(diff->path);
+	free(diff->significant);
 	buffer_release(&diff->summary);
+	buffer_release(&diff->gate_reason);
 }

@@ -1,79 +1,12 @@
 #include <math.h>
 
-#include "base/decimal.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "query/diff.h"
 #include "query/flamegraph.h"
 
-#define NO_CHANGE 1e-20 /* scores below it are rounding */
-
-struct short_text diff_rate_text(const struct diff *diff, double rate)
-{
-	struct short_text out, value = value_text(rate, diff->answer.unit);
-
-	if (diff->rate_basis == RATE_PER_RUN)
-		return value;
-	if (text_equal(diff->answer.type, "cpu") && text_equal(diff->answer.unit, "nanoseconds"))
-		(void)snprintf(out.text, sizeof(out.text), "%.3f cores", rate / NS_PER_SECOND);
-	else
-		(void)snprintf(out.text, sizeof(out.text), "%.40s/s", value.text);
-	return out;
-}
-
-static void put_rates(struct diff *diff, double base, double new)
-{
-	buffer_printf(&diff->summary, "from %s to %s%s", diff_rate_text(diff, base).text,
-	              diff_rate_text(diff, new).text,
-	              diff->rate_basis == RATE_PER_RUN ? " per run" : "");
-}
-
-static void put_change(struct diff *diff, const struct diff_row *row)
-{
-	const double *levels = row->by_rate ? row->rate : row->share;
-	struct buffer *out = &diff->summary;
-
-	buffer_printf(out, "%s%s %s ", row->name, row->inclusive ? ", with its callees," : "",
-	              levels[SIDE_NEW] > levels[SIDE_BASE] ? "grew" : "shrank");
-	if (row->by_rate) {
-		put_rates(diff, row->rate[SIDE_BASE], row->rate[SIDE_NEW]);
-		buffer_puts(out, " (");
-	}
-	buffer_printf(out, "from %.1f%% to %.1f%% of %s%s", 100 * row->share[SIDE_BASE],
-	              100 * row->share[SIDE_NEW], diff->answer.type, row->by_rate ? ")" : "");
-}
-
-void diff_summarize(struct diff *diff)
+static void put_side(const struct diff *diff, const char *key, enum side side, struct buffer *out)
 {
 	const struct answer *answer = &diff->answer;
-	double totals[SIDE_COUNT];
-
-	for (int side = 0; side < SIDE_COUNT; side++) {
-		totals[side] =
-			decimal_to_double(answer_total(answer, side), answer->outline.scale) /
-			diff->divisor[side];
-		if (!answer->sides[side].matched) {
-			buffer_printf(
-				&diff->summary,
-				"There is nothing to compare: the %s range has no matching data.",
-				side == SIDE_BASE ? "base" : "new");
-			return;
-		}
-	}
-	if (diff->rows.count && diff->rows.items[0].score > NO_CHANGE)
-		put_change(diff, &diff->rows.items[0]);
-	else
-		buffer_puts(&diff->summary, "No function changed");
-	if (diff->rate_basis != RATE_NONE) {
-		buffer_puts(&diff->summary, "; the total went ");
-		put_rates(diff, totals[SIDE_BASE], totals[SIDE_NEW]);
-	}
-	buffer_puts(&diff->summary, answer_is_estimated(answer) ? " (estimated)." : ".");
-}
-
-static void put_side(const struct answer *answer, const char *key, enum side side,
-                     struct buffer *out)
-{
 	const struct extent *extent = &answer->sides[side];
 
 	json_open(out, key, '{');
@@ -84,12 +17,17 @@ static void put_side(const struct answer *answer, const char *key, enum side sid
 	json_integer(out, "lost", extent->lost);
 	json_bool(out, "estimated", extent->estimated);
 	json_decimal(out, "seconds", extent->covered, 9);
+	json_integer(out, "runs", (int64_t)diff->runs[side]);
+	json_integer(out, "slices", (int64_t)diff->trial.sides[side].count);
 	json_close(out, '}');
 }
 
-static void put_row(const struct diff_row *row, unsigned scale, struct buffer *out)
+static void put_row(const struct diff *diff, const char *key, const struct diff_row *row,
+                    struct buffer *out)
 {
-	json_open(out, NULL, '{');
+	unsigned scale = diff->answer.outline.scale;
+
+	json_open(out, key, '{');
 	json_string(out, "name", row->name);
 	json_string(out, "image", row->image);
 	json_decimal(out, "base", row->value[SIDE_BASE], scale);
@@ -101,28 +39,66 @@ static void put_row(const struct diff_row *row, unsigned scale, struct buffer *o
 	json_string(out, "measure", row->inclusive ? "total" : "self");
 	json_string(out, "basis", row->by_rate ? "rate" : "share");
 	json_real(out, "change_pct", round(row->change_percent * 1e6) / 1e6);
-	json_null(out, "q_value");
-	json_null(out, "significant");
+	json_real(out, "q_value", diff->verdict == VERDICT_NONE ? NAN : row->q_value);
+	if (diff->verdict == VERDICT_NONE)
+		json_null(out, "significant");
+	else
+		json_bool(out, "significant", row->significant);
 	json_close(out, '}');
+}
+
+static void put_gate(const struct diff *diff, struct buffer *out)
+{
+	static const char *const results[] = {
+		[GATE_PASS] = "pass", [GATE_FAIL] = "fail", [GATE_UNDECIDED] = "undecided"};
+
+	json_open(out, "gate", '{');
+	json_string(out, "result", results[diff->gate.gate]);
+	json_string(out, "reason", buffer_text(&diff->gate_reason));
+	json_close(out, '}');
+}
+
+const char *diff_verdict_name(const struct diff *diff)
+{
+	static const char *const names[] = {[VERDICT_UNCHANGED] = "unchanged",
+	                                    [VERDICT_CHANGED] = "changed",
+	                                    [VERDICT_IMPROVEMENT] = "improvement",
+	                                    [VERDICT_REGRESSION] = "regression"};
+
+	return names[diff->verdict];
 }
 
 void diff_put_json(struct diff *diff, size_t max_nodes, struct buffer *out)
 {
-	static const char *const per[] = {[RATE_PER_SECOND] = "second", [RATE_PER_RUN] = "run"};
+	static const char *const per[] = {
+		[RATE_PER_SECOND] = "second", [RATE_PER_RUN] = "run", [RATE_LEVEL] = NULL};
 
 	json_open(out, NULL, '{');
 	json_string(out, "summary", buffer_text(&diff->summary));
-	json_null(out, "verdict");
+	json_string(out, "verdict", diff_verdict_name(diff));
+	if (diff->has_gate)
+		put_gate(diff, out);
+	json_string(out, "drift", diff->drift);
+	json_open(out, "path", '[');
+	ARRAY_FOREACH(name, diff->path)
+		json_string(out, NULL, *name);
+	json_close(out, ']');
 	answer_put_json(&diff->answer, out);
-	json_string(out, "rate_per", per[diff->rate_basis]);
-	put_side(&diff->answer, "base", SIDE_BASE, out);
-	put_side(&diff->answer, "new", SIDE_NEW, out);
+	json_string(out, "rate_per", per[diff->trial.rate_basis]);
+	put_side(diff, "base", SIDE_BASE, out);
+	put_side(diff, "new", SIDE_NEW, out);
+	if (diff->trial.rate_basis == RATE_NONE)
+		json_null(out, "overall");
+	else
+		put_row(diff, "overall", &diff->overall, out);
 	json_open(out, "rows", '[');
 	ARRAY_FOREACH(row, diff->rows)
-		put_row(row, diff->answer.outline.scale, out);
+		put_row(diff, NULL, row, out);
 	json_close(out, ']');
 	if (max_nodes) {
 		json_open(out, "tree", '{');
+		diff->answer.outline.significant =
+			diff->verdict == VERDICT_NONE ? NULL : diff->significant;
 		outline_put_json(&diff->answer.outline, max_nodes, true, out);
 		json_close(out, '}');
 	}

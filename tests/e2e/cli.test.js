@@ -72,7 +72,7 @@ test('a diff leads with the function that grew', (box) => {
   load(box, 'main;hot 20\nmain;rest 80', '--save', 'a', '--duration', '10s');
   load(box, 'main;hot 120\nmain;rest 80', '--save', 'b', '--duration', '20s');
   const diff = box.json(['diff', '@a', '@b']);
-  assert.match(diff.summary, /^hot grew from 20\.0% to 60\.0%/);
+  assert.match(diff.summary, /^hot may have grown from 20\.0% to 60\.0%/);
   assert.deepEqual([diff.rows[0].change_pct, diff.rows[0].new_rate, diff.verdict], [200, 6, null]);
   assert.match(box.json(['diff', '@a', '@a']).summary, /^No function changed/);
 });
