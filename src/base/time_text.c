@@ -56,6 +56,27 @@ static const char *read_duration_part(const char *text, int64_t *ret)
 	return NULL;
 }
 
+int size_parse(const char *text, int64_t *ret, struct error *err)
+{
+	static const char prefixes[] = "kmgt";
+	const char *end = text + strspn(text, "0123456789."), *unit = end + strspn(end, " ");
+	const char *prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : NULL;
+	const char *rest = unit + (prefix != NULL);
+	bool is_decimal = strcasecmp(rest, "b") == 0;
+	bool is_known = !*rest || is_decimal ||
+	                (prefix && (strcasecmp(rest, "i") == 0 || strcasecmp(rest, "ib") == 0));
+	int64_t scale = 1;
+
+	for (const char *at = prefixes; prefix && at <= prefix; at++)
+		scale *= is_decimal ? 1000 : 1024;
+	if (!is_known || read_amount(text, scale, ret) != end)
+		return error_set(
+			err, -EINVAL,
+			"'%.100s' is not a size: write a number and a unit, such as 500M or 2GiB",
+			text);
+	return 0;
+}
+
 int duration_parse(const char *text, int64_t *ret, struct error *err)
 {
 	const char *rest = text;

@@ -14,6 +14,10 @@ struct short_text {
 /* "90s", "1.5h", "1h30m": the units are ns, us, ms, s, m, h, d, w and y. */
 int duration_parse(const char *text, int64_t *ret, struct error *err);
 
+/* "500M", "1.5 GiB" or bytes. K, M, G and T count in 1024s, as do KiB and so on; kB and MB in
+ * 1000s. */
+int size_parse(const char *text, int64_t *ret, struct error *err);
+
 /* What a time is read against. */
 struct time_context {
 	int64_t now;

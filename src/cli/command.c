@@ -8,9 +8,10 @@
 #include "cli/settings.h"
 
 const struct command *const commands[] = {
-	&serve_command,   &record_command,   &report_command,   &diff_command, &timeline_command,
-	&heatmap_command, &spans_command,    &counters_command, &top_command,  &export_command,
-	&import_command,  &snapshot_command, &doctor_command,   NULL,
+	&serve_command,    &record_command,  &report_command, &diff_command,
+	&timeline_command, &heatmap_command, &spans_command,  &counters_command,
+	&top_command,      &export_command,  &import_command, &snapshot_command,
+	&ctl_command,      &config_command,  &doctor_command, NULL,
 };
 
 static void print_commands(FILE *to)
@@ -95,6 +96,7 @@ static int run_command(const struct command *command, char **argv, struct error 
 	if (settings_read_config(&args, &source, err) < 0 ||
 	    settings_gather(command, &source, &args, err) < 0)
 		return err->code;
+	args.config = &source;
 	status = command->run(&args, err);
 	if (status < 0)
 		settings_blame(&args, err);

@@ -18,7 +18,9 @@ struct command {
 	int (*run)(const struct arguments *args, struct error *err);
 };
 
+extern const struct command config_command;
 extern const struct command counters_command;
+extern const struct command ctl_command;
 extern const struct command diff_command;
 extern const struct command doctor_command;
 extern const struct command export_command;

@@ -35,9 +35,10 @@ struct given_flag {
 };
 
 struct arguments {
-	ARRAY(struct given_flag) flags;  /* those in force, in the order given */
-	ARRAY(struct given_flag) offers; /* those too that a stronger source hides */
-	ARRAY(char *) strings;           /* what they point to, besides argv */
+	ARRAY(struct given_flag) flags;     /* those in force, in the order given */
+	ARRAY(struct given_flag) offers;    /* those too that a stronger source hides */
+	ARRAY(char *) strings;              /* what they point to, besides argv */
+	const struct config_source *config; /* the file that was read */
 	ARRAY(const char *) operands;
 	char **job; /* what follows "--", ending with NULL, for a command that runs one; or NULL */
 };

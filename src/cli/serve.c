@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/file.h>
 #include <sys/signalfd.h>
@@ -8,73 +7,74 @@
 #include "base/log.h"
 #include "base/privileges.h"
 #include "base/text.h"
-#include "base/time_text.h"
 #include "cli/collect_options.h"
-#include "cli/command.h"
+#include "cli/daemon.h"
 #include "cli/database.h"
-#include "collect/child.h"
-#include "http/listener.h"
-#include "http/server.h"
-
-#define DEFAULT_ADDRESS "127.0.0.1:7070"
-
-static const struct flag server_flags[] = {
-	{"listen", "HOST:PORT", "where to serve; port 0 picks one (default: " DEFAULT_ADDRESS ")",
-         0},
-	{"public-url", "URL", "the address that a proxy serves the page under", 0},
-	{"no-collect", NULL, "only serve what is stored; needs no privileges", 0},
-	{0},
-};
-
-struct daemon {
-	struct collect_options options;
-	struct collector_child collector;
-	bool collecting;
-	struct access access;
-	struct listener listener;
-	struct store *store;
-	struct server *server;
-	int lock, signals;
-	uint64_t unstored; /* samples of windows that the store refused */
-};
+#include "cli/settings.h"
 
 static void daemon_release(struct daemon *daemon)
 {
+	control_close(&daemon->control);
 	collector_child_release(&daemon->collector);
 	server_free(daemon->server);
+	if (daemon->keeper)
+		keeper_free(daemon->keeper);
 	store_close(daemon->store);
+	stored_settings_close(&daemon->stored);
 	closep(&daemon->listener.fd);
 	closep(&daemon->lock);
 	closep(&daemon->signals);
-	buffer_release(&daemon->options.labels);
+	serve_settings_release(&daemon->first);
+	arguments_release(&daemon->first_args);
+	arguments_release(&daemon->args);
 }
 
-static int read_flags(struct daemon *daemon, const struct arguments *args, struct error *err)
+static bool was_typed(const struct arguments *args, const char *name)
 {
-	const char *public_url = arguments_get(args, "public-url");
+	ARRAY_FOREACH(flag, args->flags)
+		if (flag->source == SOURCE_COMMAND_LINE && text_equal(flag->name, name))
+			return true;
+	return false;
+}
 
-	daemon->collecting = !arguments_has(args, "no-collect");
-	for (const struct flag *flag = collect_flags; flag->name; flag++)
-		ARRAY_FOREACH(given, args->flags)
-			if (!daemon->collecting && given->source == SOURCE_COMMAND_LINE &&
-			    given->name == flag->name)
-				return error_set(
-					err, -EINVAL,
-					"--%s does nothing with --no-collect: drop one of them",
-					flag->name);
-	if (arguments_collect(args, ORIGIN_DAEMON, &daemon->options, err) < 0)
+/* A config file may serve both a collector and a viewer, so only what was typed can be amiss. */
+static int check_unused(const struct arguments *args, struct error *err)
+{
+	for (const struct flag *flag = collect_flags; flag->name; flag++) {
+		if (!arguments_has(args, "no-collect") || !was_typed(args, flag->name))
+			continue;
+		error_format(err, -EINVAL, "--%s does nothing with --no-collect: drop one of them",
+		             flag->name);
+		if (was_typed(args, "no-collect"))
+			return err->code;
+		settings_blame(args, err);
+		log_warning("%s", err->message);
+	}
+	return 0;
+}
+
+static int read_settings(struct daemon *daemon, const struct arguments *given, struct error *err)
+{
+	struct arguments *args = &daemon->first_args;
+
+	daemon->database = database_path(given);
+	if (settings_copy(given, args, err) < 0 ||
+	    stored_settings_load(daemon->database, args, err) < 0 || check_unused(args, err) < 0 ||
+	    serve_settings_read(args, &daemon->first, err) < 0)
 		return err->code;
-	return public_url ? access_set_public_url(&daemon->access, public_url, err) : 0;
+	daemon->has_collector = daemon->first.collects;
+	if (daemon->first.public_url &&
+	    access_set_public_url(&daemon->access, daemon->first.public_url, err) < 0)
+		return err->code;
+	return settings_copy(args, &daemon->args, err);
 }
 
 /* The kernel drops the lock with the process, so a file that is left behind blocks nothing. */
 static int take_lock(struct daemon *daemon, const char *database, struct error *err)
 {
-	AUTO_FREE char *real = realpath(database, NULL);
 	AUTO(buffer_release) struct buffer path = {0};
 
-	buffer_printf(&path, "%s.lock", real ?: database);
-	daemon->lock = caller_create(buffer_text(&path), 0600);
+	daemon->lock = caller_create(database_sibling(database, ".lock", &path), 0600);
 	if (daemon->lock == -EEXIST)
 		daemon->lock = open(buffer_text(&path), O_RDWR | O_CLOEXEC | O_NOFOLLOW);
 	if (daemon->lock >= 0 && flock(daemon->lock, LOCK_EX | LOCK_NB) == 0)
@@ -90,18 +90,21 @@ static int take_lock(struct daemon *daemon, const char *database, struct error *
 }
 
 /* Opens all that the server needs while it still has the privileges to. */
-static int open_resources(struct daemon *daemon, const struct arguments *args, struct error *err)
+static int open_resources(struct daemon *daemon, struct error *err)
 {
-	const char *database = database_path(args);
-	const char *address = arguments_get(args, "listen") ?: DEFAULT_ADDRESS;
+	const char *database = daemon->database;
 	AUTO(buffer_release) struct buffer token_path = {0};
 
 	buffer_printf(&token_path, "%s.token", database);
-	if (database_open_for_writing(args, &daemon->store, err) < 0 ||
+	if (database_open_for_writing(&daemon->args, &daemon->store, err) < 0 ||
 	    take_lock(daemon, database, err) < 0 ||
-	    listener_open(address, &daemon->listener, err) < 0 ||
-	    access_load_token(&daemon->access, buffer_text(&token_path), err) < 0)
+	    listener_open(daemon->first.listen, &daemon->listener, err) < 0 ||
+	    access_load_token(&daemon->access, buffer_text(&token_path), err) < 0 ||
+	    keeper_new(database, &daemon->first.limits, &daemon->keeper, err) < 0)
 		return err->code;
+	stored_settings_open(database, &daemon->stored);
+	if (control_listen(database, &daemon->control, err) < 0)
+		log_warning("flamewell ctl will not work: %s", err->message);
 	daemon->access.open_reads = daemon->listener.loopback;
 	return server_new(database, &daemon->access, &daemon->server, err);
 }
@@ -125,83 +128,92 @@ static int catch_signals(struct daemon *daemon, struct error *err)
 	return daemon->signals < 0 ? error_set(err, system_error(), "cannot catch signals: %m") : 0;
 }
 
-/* A full disk must not end the daemon. What it could not store is counted as lost. */
-static void store_window(struct daemon *daemon, const struct batch *batch)
+static int start(struct daemon *daemon, const struct arguments *args, struct error *err)
 {
+	if (read_settings(daemon, args, err) < 0 ||
+	    (daemon->has_collector &&
+	     collector_child_start(&daemon->first.collect, &daemon->collector, err) < 0) ||
+	    open_resources(daemon, err) < 0 || catch_signals(daemon, err) < 0 ||
+	    privileges_drop_all(err) < 0)
+		return err->code;
+	daemon_publish_status(daemon);
+	server_set_query_timeout(daemon->server, daemon->first.query_timeout);
+	if (keeper_start(daemon->keeper, err) < 0 ||
+	    server_start(daemon->server, TAKE_FD(daemon->listener.fd), err) < 0)
+		return err->code;
+	if (!daemon->listener.loopback)
+		log_info("every request needs the token in %s.token; a browser takes it as the "
+		         "password",
+		         daemon->database);
+	log_info("%s %s. Open %s", daemon->has_collector ? "profiling into" : "serving",
+	         daemon->database, daemon->listener.url);
+	return 0;
+}
+
+/* Answers one request, if one has come. Returns the client that asks for a shutdown, or -1. */
+static int answer_client(struct daemon *daemon)
+{
+	AUTO(buffer_release) struct buffer request = {0}, reply = {0};
+	int client = control_next(&daemon->control, &request);
 	struct error err;
 
-	if (store_put(daemon->store, batch, &err) == 0)
-		return;
-	log_error("the window at %s is lost: %s", time_text(batch->start).text, err.message);
-	ARRAY_FOREACH(series, batch->series)
-		ARRAY_FOREACH(sample, series->samples)
-			daemon->unstored += sample->count;
+	if (client < 0 || text_equal(buffer_text(&request), "shutdown"))
+		return client;
+	control_reply(client, &reply,
+	              daemon_answer(daemon, &request, &reply, &err) < 0 ? &err : NULL);
+	return -1;
 }
 
-static void publish_status(struct daemon *daemon)
+/* Returns the client that asked for the end, or -1. */
+static int run_until_stopped(struct daemon *daemon)
 {
-	struct collect_status status = daemon->collector.status;
+	int client = -1;
 
-	status.lost += daemon->unstored;
-	server_set_collector(daemon->server, daemon->collecting, &status);
-}
-
-static int receive(struct daemon *daemon, struct error *err)
-{
-	AUTO(batch_freep) struct batch *batch = NULL;
-	int status = collector_child_receive(&daemon->collector, &batch, err);
-
-	if (batch)
-		store_window(daemon, batch);
-	daemon->collecting = status > 0;
-	publish_status(daemon);
-	return MIN(status, 0);
-}
-
-static int run_until_stopped(struct daemon *daemon, struct error *err)
-{
-	for (;;) {
-		struct pollfd waits[] = {
+	while (client < 0 && !daemon->fatal.code) {
+		struct pollfd waits[2 + CONTROL_WAITS] = {
 			{.fd = daemon->signals, .events = POLLIN},
-			{.fd = daemon->collecting ? daemon->collector.fd : -1, .events = POLLIN},
+			{.fd = daemon->has_collector ? daemon->collector.fd : -1, .events = POLLIN},
 		};
+		int timeout = control_prepare(&daemon->control, waits + 2);
 
-		if (poll(waits, COUNT_OF(waits), -1) < 0 && errno != EINTR)
-			return error_set(err, system_error(), "cannot wait for events: %m");
+		if (poll(waits, COUNT_OF(waits), timeout) < 0 && errno != EINTR)
+			error_format(&daemon->fatal, system_error(), "cannot wait for events: %m");
 		if (waits[0].revents)
 			break;
-		if (waits[1].revents && receive(daemon, err) < 0)
-			return err->code;
+		if (waits[1].revents)
+			daemon_receive(daemon);
+		if (!daemon->fatal.code)
+			client = answer_client(daemon);
 	}
-	if (daemon->collecting)
+	daemon->store_error.code = 0;
+	if (daemon->has_collector)
 		collector_child_stop(&daemon->collector);
-	while (daemon->collecting)
-		if (receive(daemon, err) < 0)
-			return err->code;
-	return 0;
+	while (daemon->has_collector)
+		daemon_receive(daemon);
+	return client;
 }
 
 static int run(const struct arguments *args, struct error *err)
 {
-	AUTO(daemon_release)
-	struct daemon daemon = {.collector.fd = -1, .listener.fd = -1, .lock = -1, .signals = -1};
+	struct daemon daemon = {
+		.collector.fd = -1, .listener.fd = -1, .stored.fd = -1, .lock = -1, .signals = -1};
+	int client = -1;
 
-	if (read_flags(&daemon, args, err) < 0 ||
-	    (daemon.collecting &&
-	     collector_child_start(&daemon.options, &daemon.collector, err) < 0) ||
-	    open_resources(&daemon, args, err) < 0 || catch_signals(&daemon, err) < 0 ||
-	    privileges_drop_all(err) < 0)
-		return err->code;
-	publish_status(&daemon);
-	if (server_start(daemon.server, TAKE_FD(daemon.listener.fd), err) < 0)
-		return err->code;
-	if (!daemon.listener.loopback)
-		log_info("every request needs the token in %s.token; a browser takes it as the "
-		         "password",
-		         database_path(args));
-	log_info("%s %s. Open %s", daemon.collecting ? "profiling into" : "serving",
-	         database_path(args), daemon.listener.url);
-	return run_until_stopped(&daemon, err);
+	if (start(&daemon, args, err) < 0) {
+		settings_blame(&daemon.first_args, err);
+		daemon.fatal = *err;
+	} else {
+		client = run_until_stopped(&daemon);
+	}
+	daemon_release(&daemon);
+	/* Only now, so that whoever asked can start the next daemon at once. */
+	if (client >= 0)
+		control_reply(client, &(struct buffer){0},
+		              daemon.fatal.code         ? &daemon.fatal
+		              : daemon.store_error.code ? &daemon.store_error
+		                                        : NULL);
+	*err = daemon.fatal;
+	return err->code;
 }
 
 const struct command serve_command = {
@@ -209,6 +221,6 @@ const struct command serve_command = {
 	.summary = "Profile this machine all the time, and serve the page and the API",
 	.examples = "  sudo flamewell serve\n"
 		    "  flamewell serve --no-collect --db copy.db\n",
-	.flags = {server_flags, collect_flags, database_flags},
+	.flags = {serve_flags, collect_flags, database_flags},
 	.run = run,
 };

@@ -220,6 +220,44 @@ int settings_choose(struct arguments *args, struct error *err)
 	return 0;
 }
 
+int settings_copy(const struct arguments *from, struct arguments *ret, struct error *err)
+{
+	ARRAY_FOREACH(offer, from->offers) {
+		struct given_flag copy = *offer;
+
+		copy.value = keep(ret, offer->value);
+		copy.origin = offer->origin ? keep(ret, offer->origin) : NULL;
+		if (!copy.value || (offer->origin && !copy.origin) ||
+		    ARRAY_PUSH(ret->offers, copy) < 0)
+			return error_nomem(err);
+	}
+	return settings_choose(ret, err);
+}
+
+const char *setting_text(const struct command *command, const struct given_flag *given)
+{
+	const struct flag *flag = flag_of(command, given->name);
+
+	return !flag || flag->value ? given->value : given->is_off ? "false" : "true";
+}
+
+void settings_put(const struct arguments *args, const struct flag *flag, struct buffer *out)
+{
+	ARRAY_FOREACH(given, args->flags)
+		if (text_equal(given->name, flag->name))
+			config_put_entry(out, flag->name, flag->value ? given->value : "true");
+}
+
+void settings_put_described(const struct arguments *args, const struct flag *flag,
+                            const char *fallback, struct buffer *out)
+{
+	buffer_printf(out, "# %s%s%s\n", flag->value ?: "", flag->value ? ": " : "", flag->help);
+	if (arguments_has(args, flag->name))
+		settings_put(args, flag, out);
+	else
+		config_put_entry(out, flag->name, flag->value ? fallback : "false");
+}
+
 /* Whether `word` stands in `text` between `before` and something that is no part of a word. */
 static bool mentions(const char *text, const char *before, const char *word)
 {
@@ -237,7 +275,7 @@ void settings_blame(const struct arguments *args, struct error *err)
 	const struct error said = *err;
 
 	ARRAY_FOREACH(flag, args->flags)
-		if (flag->source < SOURCE_COMMAND_LINE &&
+		if (flag->source < SOURCE_COMMAND_LINE && !strstr(said.message, flag->origin) &&
 		    (mentions(said.message, "--", flag->name) ||
 		     mentions(said.message, "'", flag->value)))
 			error_format(err, err->code, "%s (%s is set in %s)", err->message,

@@ -31,6 +31,17 @@ int settings_offer_file(struct arguments *args, const struct command *command,
 /* Makes `args->flags` afresh: the offers that no stronger one hides. */
 int settings_choose(struct arguments *args, struct error *err);
 
+/* Of the flags and offers alone. */
+int settings_copy(const struct arguments *from, struct arguments *ret, struct error *err);
+
+/* The value as a config file has it, where a switch is true or false. */
+const char *setting_text(const struct command *command, const struct given_flag *given);
+/* Appends a line of a config file for each value that the flag has. */
+void settings_put(const struct arguments *args, const struct flag *flag, struct buffer *out);
+/* The same under the flag's help, and with `fallback` if it has none. */
+void settings_put_described(const struct arguments *args, const struct flag *flag,
+                            const char *fallback, struct buffer *out);
+
 /* Whether `newer` takes the place of `older`, as a label does of one with the same key. */
 bool setting_replaces(const struct given_flag *newer, const struct given_flag *older);
 

@@ -48,6 +48,21 @@ static int resolve(const char *address, struct addrinfo **ret, struct error *err
 	return 0;
 }
 
+int listener_check(const char *address, struct error *err)
+{
+	AUTO(freeaddrinfop) struct addrinfo *found = NULL;
+	AUTO_CLOSE int fd = -1;
+
+	if (resolve(address, &found, err) < 0)
+		return err->code;
+	fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (fd >= 0 && bind(fd, found->ai_addr, found->ai_addrlen) < 0 && errno == EADDRNOTAVAIL)
+		return error_set(err, -EINVAL,
+		                 "cannot listen on '%.300s': give an address of this machine",
+		                 address);
+	return 0;
+}
+
 static int describe(struct listener *listener, int fd)
 {
 	struct sockaddr_storage bound = {0};

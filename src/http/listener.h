@@ -14,5 +14,8 @@ struct listener {
 /* "HOST:PORT", "[::1]:PORT", ":PORT" for every address, or "PORT" for 127.0.0.1. */
 int listener_open(const char *address, struct listener *ret, struct error *err);
 
+/* Whether it is well formed and of this machine. Its port may be taken. */
+int listener_check(const char *address, struct error *err);
+
 /* Whether a numeric address, without brackets, is one of this machine's loopback. */
 bool address_is_loopback(const char *address);

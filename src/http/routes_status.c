@@ -29,16 +29,48 @@ static void put_collector(const struct collect_status *status, struct buffer *ou
 	json_close(out, ']');
 }
 
-static int put_quality(struct request *request, struct error *err)
+static void put_state(bool has_collector, const struct collect_status *status, struct buffer *out)
 {
-	struct server *server = request->server;
+	json_string(out, "state", has_collector ? collect_state_name(status->state) : "serving");
+	json_bool(out, "collecting", has_collector && status->state == COLLECT_ACTIVE);
+	json_bool(out, "paused", has_collector && status->state == COLLECT_PAUSED);
+	json_string(out, "next_change",
+	            status->next_change ? time_text(status->next_change).text : NULL);
+}
+
+static void put_disk(const struct store_usage *usage, struct buffer *out)
+{
+	json_open(out, "disk", '{');
+	json_integer(out, "bytes", usage->bytes);
+	json_integer(out, "max_bytes", usage->max_bytes);
+	json_integer(out, "pinned_bytes", usage->pinned_bytes);
+	json_open(out, "tiers", '[');
+	for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
+		const struct tier_usage *used = &usage->tiers[tier];
+
+		json_open(out, NULL, '{');
+		json_string(out, "name", tier_name(tier));
+		json_integer(out, "blocks", used->blocks);
+		json_integer(out, "bytes", used->bytes);
+		json_string(out, "from", used->blocks ? time_text(used->time.from).text : NULL);
+		json_string(out, "to", used->blocks ? time_text(used->time.to).text : NULL);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+	json_close(out, '}');
+}
+
+static int put_quality(struct server *server, struct store *store, struct buffer *out,
+                       struct error *err)
+{
 	int64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	int result = 0;
 
 	(void)pthread_mutex_lock(&server->quality_lock);
 	if (monotonic_now() >= server->quality_keeps) {
 		quality_release(&server->quality);
-		result = quality_read(request->store, request->query.time, &server->quality, err);
+		result = quality_read(store, (struct time_context){.now = wall_now()},
+		                      &server->quality, err);
 		cpu = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu;
 		server->quality_keeps =
 			result < 0
@@ -46,36 +78,42 @@ static int put_quality(struct request *request, struct error *err)
 				: monotonic_now() + MIN(QUALITY_REST_FACTOR * cpu, NS_PER_MINUTE);
 	}
 	if (result == 0)
-		quality_put_json(&server->quality, &request->body);
+		quality_put_json(&server->quality, out);
 	(void)pthread_mutex_unlock(&server->quality_lock);
 	return result;
 }
 
-int status_answer(struct request *request, struct error *err)
+int server_put_status(struct server *server, struct store *store, struct buffer *out,
+                      struct error *err)
 {
-	struct server *server = request->server;
-	struct buffer *out = &request->body;
+	struct store_usage usage = {0};
 	struct store_summary summary = {0};
 	struct collect_status collector;
 	bool collecting;
 
-	if (store_summarize(request->store, &summary, err) < 0)
+	if (store_summarize(store, &summary, err) < 0 || store_measure(store, &usage, err) < 0)
 		return err->code;
 	(void)pthread_mutex_lock(&server->lock);
 	collecting = server->collecting;
 	collector = server->collector;
 	(void)pthread_mutex_unlock(&server->lock);
-	json_open(out, NULL, '{');
 	json_string(out, "version", FLAMEWELL_VERSION);
 	json_time(out, "started", server->started);
-	json_bool(out, "collecting", collecting);
+	put_state(collecting, &collector, out);
 	summary.has_daemon_data |= collecting;
 	json_string(out, "default_range", range_default(&summary));
 	json_string(out, "data_from", summary.time.to ? time_text(summary.time.from).text : NULL);
 	json_string(out, "data_to", summary.time.to ? time_text(summary.time.to).text : NULL);
 	put_collector(&collector, out);
-	if (put_quality(request, err) < 0)
+	put_disk(&usage, out);
+	return put_quality(server, store, out, err);
+}
+
+int status_answer(struct request *request, struct error *err)
+{
+	json_open(&request->body, NULL, '{');
+	if (server_put_status(request->server, request->store, &request->body, err) < 0)
 		return err->code;
-	json_close(out, '}');
+	json_close(&request->body, '}');
 	return 0;
 }

@@ -27,3 +27,7 @@ void server_set_query_timeout(struct server *server, int64_t timeout);
 /* What /api/v1/status says of the collector. */
 void server_set_collector(struct server *server, bool collecting,
                           const struct collect_status *status);
+
+/* Appends the members of /api/v1/status. `store` is the calling thread's own. */
+int server_put_status(struct server *server, struct store *store, struct buffer *out,
+                      struct error *err);

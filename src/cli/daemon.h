@@ -1,0 +1,56 @@
+/* A running `serve`: serve.c starts and ends it, and the daemon_*.c files answer `ctl`. */
+#pragma once
+
+#include "cli/control_socket.h"
+#include "cli/serve_settings.h"
+#include "cli/stored_settings.h"
+#include "collect/child.h"
+#include "http/listener.h"
+#include "http/server.h"
+#include "store/keeper.h"
+
+struct daemon {
+	const char *database;
+	struct arguments first_args; /* as at the start */
+	struct serve_settings first;
+	struct arguments args; /* with what `ctl set` has changed since */
+	struct stored_settings stored;
+
+	struct collector_child collector;
+	bool has_collector;
+	uint64_t unstored;        /* samples of windows that the store refused */
+	struct error store_error; /* the last such refusal */
+	struct error fatal;       /* ends the daemon once it has a code */
+
+	struct access access;
+	struct listener listener;
+	struct store *store;
+	struct keeper *keeper;
+	struct server *server;
+	struct control_socket control;
+	int lock, signals;
+};
+
+/* In daemon.c. */
+void daemon_publish_status(struct daemon *daemon);
+/* Takes one message from the collector, and stores its window. A failure sets `fatal`. */
+void daemon_receive(struct daemon *daemon);
+/* Returns once the collector has answered, and the windows that it closed are stored or lost. */
+int daemon_ask_collector(struct daemon *daemon, enum collect_request request,
+                         const struct collect_options *options, struct error *err);
+
+/* What answers a request. `words` are those after its name, and end with NULL. */
+typedef int daemon_handler(struct daemon *daemon, const char *const *words, struct buffer *out,
+                           struct error *err);
+
+/* In daemon_requests.c. Answers any request but "shutdown". */
+int daemon_answer(struct daemon *daemon, const struct buffer *request, struct buffer *out,
+                  struct error *err);
+
+/* In daemon_status.c. */
+daemon_handler daemon_status;
+
+/* In daemon_settings.c. */
+daemon_handler daemon_set, daemon_unset;
+/* Whether the flag has been given a value that takes a restart. */
+bool daemon_awaits_restart(const struct daemon *daemon, const struct flag *flag);

@@ -1,0 +1,111 @@
+#include <inttypes.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/time_text.h"
+#include "base/version.h"
+#include "cli/daemon.h"
+#include "cli/settings.h"
+#include "cli/table.h"
+
+/* The members of /api/v1/status, and what only the daemon's owner may see. */
+static int put_json(struct daemon *daemon, struct buffer *out, struct error *err)
+{
+	json_open(out, NULL, '{');
+	if (server_put_status(daemon->server, daemon->store, out, err) < 0)
+		return err->code;
+	json_integer(out, "pid", getpid());
+	json_string(out, "url", daemon->listener.url);
+	json_open(out, "settings", '[');
+	ARRAY_FOREACH(flag, daemon->args.flags) {
+		json_open(out, NULL, '{');
+		json_string(out, "key", flag->name);
+		json_string(out, "value", setting_text(&serve_command, flag));
+		json_string(out, "from", flag->origin ?: "command line");
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+	json_open(out, "awaiting_restart", '[');
+	COMMAND_FOREACH_FLAG(flag, &serve_command)
+		if (daemon_awaits_restart(daemon, flag))
+			json_string(out, NULL, flag->name);
+	json_close(out, ']');
+	json_close(out, '}');
+	buffer_putc(out, '\n');
+	return 0;
+}
+
+#define ADD_ROW(table, name, ...) (table_add(table, "%s", name), table_add(table, __VA_ARGS__))
+
+static struct short_text second_text(int64_t time)
+{
+	return time_text(time - time % NS_PER_SECOND);
+}
+
+static void add_collector(const struct daemon *daemon, struct table *table)
+{
+	const struct collect_status *status = &daemon->collector.status;
+
+	ADD_ROW(table, "state", "%s", collect_state_name(status->state));
+	if (status->next_change && status->state != COLLECT_PAUSED)
+		ADD_ROW(table, "scheduled", "to %s at %s",
+		        status->state == COLLECT_ACTIVE ? "stop" : "start",
+		        second_text(status->next_change).text);
+	ADD_ROW(table, "samples", "%" PRIu64 ", of which %" PRIu64 " have whole stacks",
+	        status->samples, status->whole);
+	ADD_ROW(table, "lost", "%" PRIu64, status->lost + daemon->unstored);
+	for (size_t i = 0; i < MIN(status->source_count, COLLECT_MAX_SOURCES); i++) {
+		table_add(table, "source %s", status->sources[i].name);
+		table_add(table, "%s: %s", status->sources[i].active ? "on" : "off",
+		          status->sources[i].detail);
+	}
+}
+
+static void add_disk(const struct store_usage *usage, struct table *table)
+{
+	ADD_ROW(table, "disk", "%s of %s; snapshots pin %s", size_text((double)usage->bytes).text,
+	        size_text((double)usage->max_bytes).text,
+	        size_text((double)usage->pinned_bytes).text);
+	for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
+		const struct tier_usage *used = &usage->tiers[tier];
+
+		table_add(table, "tier %s", tier_name(tier));
+		if (!used->blocks)
+			table_add(table, "empty");
+		else
+			table_add(table, "%s in %" PRId64 " block%s, %s..%s",
+			          size_text((double)used->bytes).text, used->blocks,
+			          used->blocks == 1 ? "" : "s", second_text(used->time.from).text,
+			          second_text(used->time.to).text);
+	}
+}
+
+int daemon_status(struct daemon *daemon, const char *const *words, struct buffer *out,
+                  struct error *err)
+{
+	AUTO(table_release) struct table table = {.columns = "tt"};
+	bool is_csv = text_equal(words[0], "csv");
+	struct store_usage usage = {0};
+
+	if (text_equal(words[0], "json"))
+		return put_json(daemon, out, err);
+	if (store_measure(daemon->store, &usage, err) < 0)
+		return err->code;
+	if (is_csv)
+		table_add_headings(&table, "name,value");
+	if (daemon->has_collector)
+		add_collector(daemon, &table);
+	else
+		ADD_ROW(&table, "state", "serving");
+	ADD_ROW(&table, "daemon", "flamewell " FLAMEWELL_VERSION ", pid %d, at %s", getpid(),
+	        daemon->listener.url);
+	add_disk(&usage, &table);
+	ARRAY_FOREACH(flag, daemon->args.flags)
+		ADD_ROW(&table, flag->name, "%s (%s)", setting_text(&serve_command, flag),
+		        flag->origin ?: "command line");
+	COMMAND_FOREACH_FLAG(flag, &serve_command)
+		if (daemon_awaits_restart(daemon, flag))
+			ADD_ROW(&table, "awaiting restart", "%s", flag->name);
+	table_put(&table, is_csv ? OUTPUT_CSV : OUTPUT_TABLE, out);
+	return 0;
+}

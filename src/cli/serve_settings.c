@@ -1,0 +1,96 @@
+#include "cli/serve_settings.h"
+
+#include "base/text.h"
+#include "base/time_text.h"
+#include "cli/collect_options.h"
+#include "cli/settings.h"
+#include "http/server.h"
+
+#define DEFAULT_ADDRESS "127.0.0.1:7070"
+
+const struct flag serve_flags[] = {
+	{"listen", "HOST:PORT", "where to serve; port 0 picks one (default: " DEFAULT_ADDRESS ")",
+         0},
+	{"public-url", "URL", "the address that a proxy serves the page under", 0},
+	{"no-collect", NULL, "only serve what is stored; needs no privileges", 0},
+	{"retention", "DURATION",
+         "how long to keep data: 30d, or by tier raw=6h,5m=7d,1h=60d,1d=2y", 0},
+	{"max-disk", "SIZE", "the most that the database may take, such as 500M (default: 2GiB)",
+         0},
+	{"query-timeout", "DURATION", "after how long a query over HTTP is stopped (default: 30s)",
+         0},
+	{0},
+};
+
+static int read_limits(const struct arguments *args, struct store_limits *ret, struct error *err)
+{
+	const char *size = arguments_get(args, "max-disk");
+
+	if (retention_parse(arguments_get(args, "retention"), ret, err) < 0)
+		return strstr(err->message, "--retention")
+		               ? err->code
+		               : error_set(err, -EINVAL, "--retention: %s", err->message);
+	ret->max_bytes = DEFAULT_MAX_DISK;
+	if (size && size_parse(size, &ret->max_bytes, err) < 0)
+		return error_set(err, -EINVAL, "--max-disk: %s", err->message);
+	if (ret->max_bytes < MIN_MAX_DISK)
+		return error_set(err, -EINVAL, "--max-disk cannot be %.100s: give at least %s",
+		                 size, size_text(MIN_MAX_DISK).text);
+	return 0;
+}
+
+int serve_settings_read(const struct arguments *args, struct serve_settings *ret, struct error *err)
+{
+	struct access trial = {0};
+
+	ret->collects = !arguments_has(args, "no-collect");
+	ret->listen = arguments_get(args, "listen") ?: DEFAULT_ADDRESS;
+	ret->public_url = arguments_get(args, "public-url");
+	ret->query_timeout = DEFAULT_QUERY_TIMEOUT;
+	if (read_limits(args, &ret->limits, err) < 0 ||
+	    arguments_duration(args, "query-timeout", NS_PER_MS, NS_PER_DAY, &ret->query_timeout,
+	                       err) < 0 ||
+	    (ret->public_url && access_set_public_url(&trial, ret->public_url, err) < 0))
+		return err->code;
+	return arguments_collect(args, ORIGIN_DAEMON, &ret->collect, err);
+}
+
+void serve_settings_release(struct serve_settings *settings)
+{
+	buffer_release(&settings->collect.labels);
+}
+
+/* Empty where no value says what the default does. */
+static struct short_text default_of(const char *key, const struct serve_settings *settings)
+{
+	struct short_text value = {""};
+
+	if (text_equal(key, "listen"))
+		text_copy(value.text, sizeof(value.text), settings->listen);
+	else if (text_equal(key, "max-disk"))
+		(void)snprintf(value.text, sizeof(value.text), "%gGiB",
+		               (double)settings->limits.max_bytes / GIB);
+	else if (text_equal(key, "freq"))
+		(void)snprintf(value.text, sizeof(value.text), "%u", settings->collect.frequency);
+	else if (text_equal(key, "window"))
+		(void)snprintf(value.text, sizeof(value.text), "%gs",
+		               (double)settings->collect.window / NS_PER_SECOND);
+	else if (text_equal(key, "query-timeout"))
+		(void)snprintf(value.text, sizeof(value.text), "%gs",
+		               (double)settings->query_timeout / NS_PER_SECOND);
+	return value;
+}
+
+int serve_settings_put(const struct arguments *args, struct buffer *out, struct error *err)
+{
+	AUTO(serve_settings_release) struct serve_settings settings = {0};
+
+	if (serve_settings_read(args, &settings, err) < 0)
+		return err->code;
+	buffer_puts(out, "[serve]\n");
+	COMMAND_FOREACH_FLAG(flag, &serve_command)
+		if (!text_equal(flag->name, "db"))
+			settings_put_described(args, flag, default_of(flag->name, &settings).text,
+			                       out);
+	return 0;
+}

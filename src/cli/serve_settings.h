@@ -1,0 +1,24 @@
+/* What the flags of `serve` mean. */
+#pragma once
+
+#include "cli/options.h"
+#include "collect/options.h"
+#include "store/limits.h"
+
+extern const struct flag serve_flags[];
+
+struct serve_settings {
+	bool collects;
+	const char *listen, *public_url;
+	int64_t query_timeout;
+	struct store_limits limits;
+	struct collect_options collect;
+};
+
+/* Checks every value. `args` must outlive the settings. */
+int serve_settings_read(const struct arguments *args, struct serve_settings *ret,
+                        struct error *err);
+void serve_settings_release(struct serve_settings *settings);
+
+/* Appends the [serve] section of a config file: every key but db, with its help. */
+int serve_settings_put(const struct arguments *args, struct buffer *out, struct error *err);
