@@ -89,6 +89,19 @@ static int take_lock(struct daemon *daemon, const char *database, struct error *
 	                 buffer_text(&path));
 }
 
+/* To look at a database that was given more room or time than the default must not trim it. */
+static int inherit_limits(struct daemon *daemon, struct error *err)
+{
+	struct store_limits stored;
+
+	if (daemon->first.collects)
+		return 0;
+	if (store_get_limits(daemon->store, &stored, err) < 0 ||
+	    serve_settings_inherit(&daemon->args, &stored, err) < 0)
+		return err->code;
+	return serve_settings_read_limits(&daemon->args, &daemon->first.limits, err);
+}
+
 /* Opens all that the server needs while it still has the privileges to. */
 static int open_resources(struct daemon *daemon, struct error *err)
 {
@@ -100,6 +113,7 @@ static int open_resources(struct daemon *daemon, struct error *err)
 	    take_lock(daemon, database, err) < 0 ||
 	    listener_open(daemon->first.listen, &daemon->listener, err) < 0 ||
 	    access_load_token(&daemon->access, buffer_text(&token_path), err) < 0 ||
+	    inherit_limits(daemon, err) < 0 ||
 	    keeper_new(database, &daemon->first.limits, &daemon->keeper, err) < 0)
 		return err->code;
 	stored_settings_open(database, &daemon->stored);

@@ -1,5 +1,7 @@
 #include "cli/serve_settings.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "base/time_text.h"
 #include "cli/collect_options.h"
@@ -22,7 +24,8 @@ const struct flag serve_flags[] = {
 	{0},
 };
 
-static int read_limits(const struct arguments *args, struct store_limits *ret, struct error *err)
+int serve_settings_read_limits(const struct arguments *args, struct store_limits *ret,
+                               struct error *err)
 {
 	const char *size = arguments_get(args, "max-disk");
 
@@ -39,6 +42,39 @@ static int read_limits(const struct arguments *args, struct store_limits *ret, s
 	return 0;
 }
 
+static int inherit(struct arguments *args, const char *key, const struct buffer *value,
+                   struct error *err)
+{
+	const struct flag *flag;
+
+	if (arguments_has(args, key))
+		return 0;
+	if (config_find_key(&serve_command, key, &flag, err) < 0 ||
+	    settings_offer(args, flag, buffer_text(value), SOURCE_FILE, "the database", err) < 0)
+		return err->code;
+	return settings_choose(args, err);
+}
+
+int serve_settings_inherit(struct arguments *args, const struct store_limits *stored,
+                           struct error *err)
+{
+	AUTO(buffer_release) struct buffer size = {0}, retention = {0};
+	struct store_limits usual;
+	bool is_longer = false;
+
+	if (retention_parse(NULL, &usual, err) < 0)
+		return err->code;
+	for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
+		is_longer |= stored->keep[tier] > usual.keep[tier];
+		buffer_printf(&retention, "%s%s=%" PRId64 "s", tier ? "," : "", tier_name(tier),
+		              (int64_t)(MAX(stored->keep[tier], usual.keep[tier]) / NS_PER_SECOND));
+	}
+	buffer_printf(&size, "%" PRId64, stored->max_bytes);
+	if (is_longer && inherit(args, "retention", &retention, err) < 0)
+		return err->code;
+	return stored->max_bytes > DEFAULT_MAX_DISK ? inherit(args, "max-disk", &size, err) : 0;
+}
+
 int serve_settings_read(const struct arguments *args, struct serve_settings *ret, struct error *err)
 {
 	struct access trial = {0};
@@ -47,7 +83,7 @@ int serve_settings_read(const struct arguments *args, struct serve_settings *ret
 	ret->listen = arguments_get(args, "listen") ?: DEFAULT_ADDRESS;
 	ret->public_url = arguments_get(args, "public-url");
 	ret->query_timeout = DEFAULT_QUERY_TIMEOUT;
-	if (read_limits(args, &ret->limits, err) < 0 ||
+	if (serve_settings_read_limits(args, &ret->limits, err) < 0 ||
 	    arguments_duration(args, "query-timeout", NS_PER_MS, NS_PER_DAY, &ret->query_timeout,
 	                       err) < 0 ||
 	    (ret->public_url && access_set_public_url(&trial, ret->public_url, err) < 0))

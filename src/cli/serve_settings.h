@@ -20,5 +20,12 @@ int serve_settings_read(const struct arguments *args, struct serve_settings *ret
                         struct error *err);
 void serve_settings_release(struct serve_settings *settings);
 
+int serve_settings_read_limits(const struct arguments *args, struct store_limits *ret,
+                               struct error *err);
+
+/* Where `args` names no limit, it gets the stored one if that keeps more than the default. */
+int serve_settings_inherit(struct arguments *args, const struct store_limits *stored,
+                           struct error *err);
+
 /* Appends the [serve] section of a config file: every key but db, with its help. */
 int serve_settings_put(const struct arguments *args, struct buffer *out, struct error *err);

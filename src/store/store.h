@@ -74,6 +74,8 @@ int store_delete_snapshot(struct store *store, const char *name, struct error *e
 
 /* They are stored, so that every writer keeps to the disk limit. */
 int store_set_limits(struct store *store, const struct store_limits *limits, struct error *err);
+/* All zero where none were ever set. */
+int store_get_limits(struct store *store, struct store_limits *ret, struct error *err);
 
 /*
  * Does one short step of rolling up, expiring or freeing space, all of it or nothing. Returns 1 if

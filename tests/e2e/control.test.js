@@ -204,3 +204,15 @@ test('a daemon keeps a small disk limit, and drops the oldest data for it', asyn
   assert.ok(!kept.some((row) => row.name === 'file0'), 'the oldest is still there');
   assertBetween(statusOf(box).disk.bytes, 1, 2 * MIB, 'the size by ctl status');
 });
+
+test('a viewer that names no limits keeps the larger ones of the database', async (box) => {
+  await box.serve(['--no-collect', '--max-disk', '50G', '--retention', '5y']);
+  importAt(box, 3 * 365 * 24 * HOUR, 'old 1\n');
+  importAt(box, 20, 'new 1\n');
+  ctl(box, 'shutdown');
+  await box.serve(['--no-collect']);
+  await until(() => tierOf(box, '1d').blocks, 'the upkeep');
+  assert.equal(statusOf(box).disk.max_bytes, 50 * 1024 * MIB);
+  assert.match(setting(box, 'retention'), new RegExp(`1d=${5 * 365 * 24 * HOUR}s`));
+  assert.equal(samplesIn(box, 'all'), 2);
+});

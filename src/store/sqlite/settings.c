@@ -67,3 +67,9 @@ int store_set_limits(struct store *store, const struct store_limits *limits, str
 	settings_limit_log(store);
 	return db_finish(store, err);
 }
+
+int store_get_limits(struct store *store, struct store_limits *ret, struct error *err)
+{
+	settings_read_limits(store, ret);
+	return db_finish(store, err);
+}
