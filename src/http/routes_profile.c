@@ -7,7 +7,6 @@
 #include "query/merge.h"
 #include "query/report_kind.h"
 #include "query/timeline.h"
-#include "query/zoom.h"
 
 static int timeline(struct request *request, struct error *err)
 {
@@ -38,7 +37,7 @@ static const struct field timeline_fields[] = {
 	FIELD("covered", "[number]", "The share of each bucket that was watched."),
 	OBJECT("series", "[object]", "The lines to draw.",
                FIELD("name", "string", "A label's value, or all."),
-               FIELD("total", "number", "The sum of its values."),
+               FIELD("total", "number", "The sum of its values, or a level's mean."),
                FIELD("folded?", "integer", "In the series of the rest, how many it stands for."),
                FIELD("values", "[number?]", "One for each bucket.")),
 	{0},
@@ -68,14 +67,12 @@ static const struct field heatmap_fields[] = {
 static int flamegraph(struct request *request, struct error *err)
 {
 	AUTO(answer_release) struct answer answer = {0};
-	int64_t max_nodes = request_integer(request, "max_nodes");
 
-	if (query_merge(request->store, &request->query, NULL, &answer, err) < 0 ||
-	    answer_zoom(&answer, request_parameter(request, "root"),
-	                request_parameter(request, "zoom"), &max_nodes, err) < 0)
-		return err->code;
-	flamegraph_put_json(&answer, max_nodes, &request->body);
-	return 0;
+	return query_merge(request->store, &request->query, NULL, &answer, err)
+	               ?: flamegraph_put_json(&answer, request_parameter(request, "root"),
+	                                      request_parameter(request, "zoom"),
+	                                      request_integer(request, "max_nodes"), &request->body,
+	                                      err);
 }
 
 static const struct field flamegraph_fields[] = {

@@ -6,7 +6,8 @@
 
 const struct parameter range_words[] = {
 	TEXT_WORD("range",
-                  "15m, FROM..TO, @NAME, @NAME:20%..80% or all. A time is RFC 3339, Unix seconds, "
+                  "15m, FROM..TO, @NAME, @NAME:20%..80%, @NAME:FROM..TO or all. A time is RFC "
+                  "3339, Unix seconds, "
                   "now or now-2h; with no zone it is UTC. The default is 15m where a daemon has "
                   "written, else @last."),
 	TEXT_WORD("where",
@@ -26,6 +27,8 @@ const struct parameter stack_words[] = {
                   "Drop the stacks with a frame in which this regular expression is found."),
 	TEXT_WORD("names",
                   "How C++ and Rust names are shown: full (the default), short or mangled."),
+	TEXT_WORD("subsecond",
+                  "Only this part of each second, such as 200ms..300ms. It reads raw windows."),
 	SWITCH_WORD("no_kernel", "Cut the kernel's frames off the stacks."),
 	{0},
 };

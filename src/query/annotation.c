@@ -72,7 +72,7 @@ static int sum_the_rest(struct annotation *annotation, uint32_t *row_of)
 int query_annotation(struct store *store, const struct query *query, const char *function,
                      size_t top, struct annotation *ret, struct error *err)
 {
-	struct merge_options options = {.with_lines = true};
+	struct merge_options options = {.with_lines = true, .own_lines_only = true};
 	AUTO(frame_table_release) struct frame_table places = {0};
 	AUTO_FREE uint32_t *row_of = NULL;
 

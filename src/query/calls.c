@@ -136,9 +136,7 @@ static void note_pruning(struct calls *calls)
 {
 	struct answer *answer = &calls->report.answer;
 
-	ARRAY_FOREACH(node, answer->outline.nodes)
-		if (frame_table_get(answer->outline.frames, node->frame).kind == FRAME_PRUNED)
-			calls->lower_bound = true;
+	calls->lower_bound = answer_pruned_share(answer) > 0;
 	if (calls->lower_bound)
 		answer_warn(
 			answer, 0,

@@ -47,7 +47,8 @@ static struct plan_request request_of(const struct scan *scan)
 		.rounds_inward = scan->query->base || options->min_blocks,
 	};
 
-	if (scan->query->exact || options->with_lines || scan_depends_on_thread(scan))
+	if (scan->query->exact || scan->query->subsecond || options->with_lines ||
+	    scan_depends_on_thread(scan))
 		request.detail = PLAN_RAW;
 	ARRAY_FOREACH(matcher, scan->where.all)
 		if (text_equal(matcher->key, "host") && !matcher->pattern && !matcher->negated)
@@ -98,8 +99,9 @@ static int explain_raw_part(struct scan *scan, const struct plan_request *reques
 	AUTO(block_list_release) struct block_list all = {0};
 	AUTO(coverage_release) struct coverage scratch = {0};
 	struct time_range range = scan->range.time, span = span_of(&scan->list);
-	const char *need =
-		scan->query->exact ? "this needs" : "lines, pids and threads are kept only in";
+	const char *need = scan->query->exact || scan->query->subsecond
+	                           ? "this needs"
+	                           : "lines, pids and threads are kept only in";
 	int64_t raw = time_held(&scan->list, range, &scratch), whole;
 
 	if (list_all_data(scan, *request, &all, err) < 0)

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/saturating.h"
 #include "query/tally.h"
+#include "query/zoom.h"
 
 /* Writes the frames that are in use, and notes the position of each, plus one. */
 static void put_frames(const struct outline *outline, uint32_t *positions, struct buffer *out)
@@ -93,11 +94,17 @@ void outline_put_json(struct outline *outline, size_t max_nodes, bool with_base,
 	json_close(out, '}');
 }
 
-void flamegraph_put_json(struct answer *answer, size_t max_nodes, struct buffer *out)
+int flamegraph_put_json(struct answer *answer, const char *root, const char *key, int64_t max_nodes,
+                        struct buffer *out, struct error *err)
 {
+	double incomplete = answer_incomplete_share(answer); /* of the whole, as `total` is */
+
+	if (answer_zoom(answer, root, key, &max_nodes, err) < 0)
+		return err->code;
 	json_open(out, NULL, '{');
 	answer_put_json(answer, out);
-	json_real(out, "incomplete_share", answer_incomplete_share(answer));
+	json_real(out, "incomplete_share", incomplete);
 	outline_put_json(&answer->outline, max_nodes, false, out);
 	json_close(out, '}');
+	return 0;
 }

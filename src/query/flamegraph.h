@@ -9,4 +9,6 @@
 void outline_put_json(struct outline *outline, size_t max_nodes, bool with_base,
                       struct buffer *out);
 
-void flamegraph_put_json(struct answer *answer, size_t max_nodes, struct buffer *out);
+/* `root` and `key` are as for answer_zoom(). */
+int flamegraph_put_json(struct answer *answer, const char *root, const char *key, int64_t max_nodes,
+                        struct buffer *out, struct error *err);

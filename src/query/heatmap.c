@@ -95,7 +95,7 @@ int query_heatmap(struct store *store, const struct query *query, struct heatmap
 		range.time.to += SLOT_NS - range.time.to % SLOT_NS;
 	text_copy(ret->snapshot, sizeof(ret->snapshot), range.snapshot);
 	heatmap_put_range(ret, range.time, &whole_cells);
-	raw.range = range.snapshot[0] ? query->range : buffer_text(&whole_cells);
+	raw.range = buffer_text(&whole_cells);
 	raw.exact = true;
 	status = whole_cells.failed ? error_nomem(err)
 	                            : query_merge(store, &raw, &options, &ret->answer, err);

@@ -49,6 +49,8 @@ uint32_t reader_merge_lines(struct reader *reader, const struct sample *sample, 
 
 			file = is_here ? file_of(reader, node, &lines[count - 1]) : NULL;
 			line = is_here ? lines[count - 1].line : 0;
+		} else if (reader->scan->options->own_lines_only) {
+			line = 0;
 		}
 		if (reader_frame(reader, node))
 			merged = tree_child(tree, merged, frame_at_line(reader, node, file, line));

@@ -135,7 +135,8 @@ static int merge_side(struct scan *scan, struct error *err)
 	}
 	if (spans && spans->finish(spans, err) < 0)
 		return err->code;
-	extent->covered = coverage_within(&scan->watched, extent->time);
+	extent->covered =
+		subsecond_scale(scan->subsecond, coverage_within(&scan->watched, extent->time));
 	if (scan->options->sink)
 		scan->options->sink->coverage = TAKE(scan->watched, (struct coverage){0});
 	return extent->matched ? 0 : scan_explain_nothing(scan, err);
@@ -225,7 +226,11 @@ int query_merge(struct store *store, const struct query *query, const struct mer
 		.store = store, .query = query, .options = options ?: &plain, .answer = ret};
 	int status;
 
-	if (functions_prepare(&scan.functions, store, query, &ret->graph.frames, err) < 0 ||
+	if (query->subsecond && scan.options->spans)
+		return error_set(err, -EINVAL,
+		                 "subsecond selects samples: for spans, give a range");
+	if (subsecond_parse(query->subsecond, &scan.subsecond, err) < 0 ||
+	    functions_prepare(&scan.functions, store, query, &ret->graph.frames, err) < 0 ||
 	    store_begin_reading(store, err) < 0)
 		return err->code;
 	status = merge_sides(&scan, err);

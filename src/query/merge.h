@@ -71,7 +71,9 @@ struct merge_options {
 	 */
 	const char *group_keys[MERGE_MAX_GROUP_KEYS];
 	size_t group_key_count;
-	bool with_lines; /* see lines.c */
+	bool with_lines;     /* see lines.c */
+	bool own_lines_only; /* then frames beyond the sample's line, such as the kernel's, get none
+	                      */
 	struct time_sink *sink;
 	struct span_sink *spans;
 	struct sums_sink *sums;

@@ -88,13 +88,10 @@ static void warn_unknown(struct answer *answer, const char *typed, const bool *u
 				              strchr(typed, '@') ? frame.image : "");
 		}
 	}
-	if (near.text.size)
-		answer_warn(answer, 0, "no sample has the function '%.200s': did you mean %s?",
-		            typed, buffer_text(&near.text));
-	else
-		answer_warn(answer, 0,
-		            "no sample has the function '%.200s': a report by function lists them",
-		            typed);
+	answer_warn(answer, 0, "no sample has the function '%.200s'%s: %s%s%s", typed,
+	            answer_pruned_share(answer) > 0 ? ", unless it was pruned" : "",
+	            near.text.size ? "did you mean " : "a report by function lists them",
+	            buffer_text(&near.text), near.text.size ? "?" : "");
 }
 
 static void mark_frames(struct answer *answer, const bool *used, struct named_function *function)

@@ -21,8 +21,10 @@ void query_read_words(struct query *query, const char *(*get)(const char *name, 
 	const struct {
 		const char *name, **value;
 	} words[] = {
-		{"range", &query->range}, {"type", &query->type},     {"where", &query->where},
-		{"focus", &query->focus}, {"ignore", &query->ignore}, {"names", &query->names},
+		{"range", &query->range},         {"type", &query->type},
+		{"where", &query->where},         {"focus", &query->focus},
+		{"ignore", &query->ignore},       {"names", &query->names},
+		{"subsecond", &query->subsecond},
 	};
 
 	for (size_t i = 0; i < COUNT_OF(words); i++) {

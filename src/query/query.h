@@ -9,6 +9,7 @@
 /* Each word is as the user typed it, or NULL for its default. */
 struct query {
 	const char *range, *type, *where, *focus, *ignore, *names;
+	const char *subsecond;  /* see subsecond.h */
 	const char *base;       /* the range of a diff's other side */
 	const char *base_where; /* what holds on that side in place of `where` */
 	bool exact;             /* read raw windows, whatever they cost */

@@ -15,29 +15,6 @@ static const char *read_percent(const char *text, double *ret)
 	return length && text[length] == '%' ? text + length + 1 : NULL;
 }
 
-static int parse_snapshot(const char *text, struct range *range, struct error *err)
-{
-	size_t length = strcspn(text + 1, ":");
-	const char *rest = text + 1 + length;
-
-	if (length == 0 || length >= sizeof(range->snapshot))
-		return error_set(err, -EINVAL,
-		                 "'%.300s' names no snapshot: write @NAME, such as @last", text);
-	text_copy(range->snapshot, length + 1, text + 1);
-	if (!*rest)
-		return 0;
-	rest = read_percent(rest + 1, &range->from_percent);
-	rest = rest && text_starts_with(rest, "..") ? read_percent(rest + 2, &range->to_percent)
-	                                            : NULL;
-	if (!rest || *rest || range->from_percent >= range->to_percent || range->to_percent > 100)
-		return error_set(
-			err, -EINVAL,
-			"'%.300s' is not a part of a snapshot: write @NAME:20%%..80%%, rising "
-			"and within 0%% to 100%%",
-			text);
-	return 0;
-}
-
 static int parse_span(const char *text, const char *dots, struct time_context context,
                       struct time_range *ret, struct error *err)
 {
@@ -57,6 +34,32 @@ static int parse_span(const char *text, const char *dots, struct time_context co
 	return 0;
 }
 
+static int parse_snapshot(const char *text, struct time_context context, struct range *range,
+                          struct error *err)
+{
+	size_t length = strcspn(text + 1, ":");
+	const char *rest = text + 1 + length;
+
+	if (length == 0 || length >= sizeof(range->snapshot))
+		return error_set(err, -EINVAL,
+		                 "'%.300s' names no snapshot: write @NAME, such as @last", text);
+	text_copy(range->snapshot, length + 1, text + 1);
+	if (!*rest)
+		return 0;
+	if (!strchr(rest, '%') && strstr(rest, ".."))
+		return parse_span(rest + 1, strstr(rest, ".."), context, &range->time, err);
+	rest = read_percent(rest + 1, &range->from_percent);
+	rest = rest && text_starts_with(rest, "..") ? read_percent(rest + 2, &range->to_percent)
+	                                            : NULL;
+	if (!rest || *rest || range->from_percent >= range->to_percent || range->to_percent > 100)
+		return error_set(
+			err, -EINVAL,
+			"'%.300s' is not a part of a snapshot: write @NAME:20%%..80%%, rising "
+			"and within 0%% to 100%%",
+			text);
+	return 0;
+}
+
 int range_parse(const char *text, struct time_context context, struct range *ret, struct error *err)
 {
 	const char *dots = strstr(text, "..");
@@ -66,7 +69,7 @@ int range_parse(const char *text, struct time_context context, struct range *ret
 	if (text_equal(text, "all"))
 		return 0;
 	if (text[0] == '@')
-		return parse_snapshot(text, ret, err);
+		return parse_snapshot(text, context, ret, err);
 	if (dots)
 		return parse_span(text, dots, context, &ret->time, err);
 	if (duration_parse(text, &length, err) < 0 || length == 0)
@@ -113,6 +116,14 @@ static int resolve_snapshot(struct store *store, struct range *range, struct err
 
 	if (status < 0)
 		return status == -ENOENT ? unknown_snapshot(store, range->snapshot, err) : status;
+	if (range->time.to != INT64_MAX) {
+		/* @NAME:FROM..TO. Times that miss the snapshot stay, and match nothing. */
+		if (range->time.from < whole.to && range->time.to > whole.from)
+			range->time = (struct time_range){MAX(range->time.from, whole.from),
+			                                  MIN(range->time.to, whole.to)};
+		range->is_clipped = range->time.from != whole.from || range->time.to != whole.to;
+		return 0;
+	}
 	length = whole.to - whole.from;
 	range->time.from = whole.from + (int64_t)floorl(length * (range->from_percent / 100));
 	range->time.to = whole.from + (int64_t)floorl(length * (range->to_percent / 100));

@@ -11,9 +11,10 @@ struct range {
 	char where[MAX_SNAPSHOT_WHERE]; /* a snapshot's own matchers, which hold beside the query's
 	                                 */
 	double from_percent, to_percent;
+	bool is_clipped; /* by the times of @NAME:FROM..TO */
 };
 
-/* "15m", "FROM..TO", "@NAME", "@NAME:20%..80%" or "all". */
+/* "15m", "FROM..TO", "@NAME", "@NAME:20%..80%", "@NAME:FROM..TO" or "all". */
 int range_parse(const char *text, struct time_context context, struct range *ret,
                 struct error *err);
 
@@ -25,7 +26,8 @@ const char *range_default(const struct store_summary *summary);
 
 static inline bool range_is_whole_snapshot(const struct range *range)
 {
-	return range->snapshot[0] && range->from_percent == 0 && range->to_percent == 100;
+	return range->snapshot[0] && range->from_percent == 0 && range->to_percent == 100 &&
+	       !range->is_clipped;
 }
 
 static inline struct selection range_selection(const struct range *range)

@@ -162,6 +162,22 @@ static int add_pick(struct reader *reader, struct pick pick)
 	return ARRAY_PUSH(reader->picks, pick);
 }
 
+static bool is_in_subsecond(const struct reader *reader, const struct series *series,
+                            const struct sample *sample)
+{
+	struct time_range time = block_sample_time(reader->block, series, sample);
+
+	if (time.from / SLOT_NS == (time.to - 1) / SLOT_NS)
+		return subsecond_holds(reader->scan->subsecond, time.from);
+	if (sample == series->samples.items) {
+		reader->scan->answer->partial = true;
+		answer_warn(
+			reader->scan->answer, 0,
+			"subsecond leaves out the data whose samples have no times of their own");
+	}
+	return false;
+}
+
 static int pick_samples(struct reader *reader, const struct series *series, struct error *err)
 {
 	struct scan *scan = reader->scan;
@@ -178,6 +194,8 @@ static int pick_samples(struct reader *reader, const struct series *series, stru
 	ARRAY_FOREACH(sample, series->samples) {
 		if (is_cut &&
 		    !reader_covers(reader, block_sample_time(reader->block, series, sample)))
+			continue;
+		if (scan->query->subsecond && !is_in_subsecond(reader, series, sample))
 			continue;
 		if (by_thread && sample->thread != thread_id) {
 			thread_id = sample->thread;

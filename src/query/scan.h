@@ -4,6 +4,7 @@
 #include "query/functions.h"
 #include "query/matcher.h"
 #include "query/merge.h"
+#include "query/subsecond.h"
 
 /* Averages of levels are summed with this many decimals, and shown with fewer. */
 #define LEVEL_SCALE 6
@@ -21,6 +22,7 @@ struct scan {
 	const struct merge_options *options;
 	struct answer *answer;
 	struct functions functions;
+	struct time_range subsecond;
 
 	enum side side;
 	struct range range;

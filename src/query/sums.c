@@ -210,6 +210,7 @@ static struct block_sums describe(const struct reader *reader)
 	sums.covered = block_watched(block, sums.time);
 	if (reader->hidden)
 		sums.covered = MAX(sums.covered - coverage_within(reader->hidden, sums.time), 0);
+	sums.covered = subsecond_scale(reader->scan->subsecond, sums.covered);
 	return sums;
 }
 

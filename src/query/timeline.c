@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/decimal.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "query/merge.h"
@@ -161,11 +162,15 @@ static int fill_series(struct gatherer *gatherer, const struct timeline_words *w
 		struct timeline_series *series = &timeline->series.items[series_of[cell->group]];
 
 		series->values[cell->bucket] += cell->value;
-		series->total += cell->value;
 		/* An import with no duration covers no time, but its bucket is no gap. */
 		if (timeline->covered[cell->bucket] == 0)
 			timeline->covered[cell->bucket] = cell->value != 0;
 	}
+	/* Not the sum of the buckets, since a level's total is its mean. */
+	ARRAY_FOREACH(node, timeline->answer.outline.nodes)
+		if (node->depth == (words->by != NULL) && timeline->series.count)
+			timeline->series.items[series_of[node->frame]].total += decimal_to_double(
+				node->total[SIDE_NEW], timeline->answer.outline.scale);
 	return 0;
 }
 
