@@ -1,7 +1,7 @@
 // The database as a file: who may read it, who may write at once, and what is left alone.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import { FLAMEWELL, test } from '../lib/harness.js';
+import { FLAMEWELL, ROOT, test, until } from '../lib/harness.js';
 
 const OTHER_USER = 65534;
 
@@ -79,4 +79,16 @@ test("under sudo the files are the caller's, and the server needs no capability"
   for (const name of fs.readdirSync(box.dir)) assert.equal(fs.statSync(box.path(name)).uid, OTHER_USER, name);
   fs.copyFileSync(box.path('flamewell.db'), box.path('copy.db'));
   assert.equal(box.json(['report', '--db', 'copy.db']).total, 3);
+});
+
+test('a database of schema 1 is upgraded whole, and then rolls up', ['sqlite3'], async (box) => {
+  box.run(['sqlite3', 'flamewell.db', `.read ${ROOT}/tests/fixtures/schema-1.sql`]);
+  assert.match(box.flamewell(['report'], { status: 1 }).stderr, /older flamewell: run flamewell serve/);
+  await box.serve(['--no-collect']);
+  const rollups = () => box.run(['sqlite3', 'flamewell.db', 'SELECT count(*) FROM block WHERE tier > 0']).stdout;
+  await until(() => rollups() === '3\n', 'a rollup in each tier');
+  const folded = (range) => box.flamewell(['export', '--range', range, '--where', 'host=web-1']).stdout;
+  assert.equal(folded('@before'), 'main;parse 3\nmain;render;draw 4.5\n');
+  assert.equal(folded('@last'), folded('@before'));
+  assert.equal(folded('all'), 'main;parse 6\nmain;render;draw 9\n');
 });

@@ -29,6 +29,9 @@ struct store {
 	int64_t last_job; /* of the run that this handle finished last */
 	unsigned reading; /* how deep in store_begin_reading() */
 
+	struct map known_frames; /* ids by hash; true until a sweep or a rollback */
+	int64_t known_at_sweep;
+
 	/* For upkeep. */
 	int64_t log_mark, new_name_bytes;
 	bool has_worked;

@@ -164,6 +164,7 @@ void store_close(struct store *store)
 	map_release(&store->statements);
 	map_release(&store->identity_of_ref);
 	map_release(&store->live_frames);
+	map_release(&store->known_frames);
 	ARRAY_FREE(store->identities);
 	buffer_release(&store->frame_text);
 	free(store->path);

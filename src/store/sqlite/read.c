@@ -84,7 +84,7 @@ int store_summarize(struct store *store, struct store_summary *ret, struct error
 	sqlite3_stmt *row = db_query(
 		store,
 		"SELECT ifnull((SELECT min((SELECT min(start_ns) FROM block INDEXED BY "
-	        "block_by_time"
+		"block_by_time"
 		"  WHERE tier = r.tier AND reach_ns = r.length_ns)) FROM reach r), min(start_ns)),"
 		" max(end_ns), max(origin = ?) FROM run",
 		"n", ORIGIN_DAEMON);

@@ -13,7 +13,6 @@
 /* What one rollup takes in, which bounds memory; a bucket with more gets several. */
 #define MAX_RAW_BYTES ((int64_t)(4 * MIB))
 #define MAX_ROLLED_BYTES ((int64_t)(32 * MIB))
-#define MAX_KNOWN_FRAMES 200000
 
 struct job {
 	struct store *store;

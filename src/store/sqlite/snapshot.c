@@ -166,7 +166,7 @@ int store_save_blocks(struct store *store, const struct save *save, const struct
 /* After a clock was set back, its windows can start before the last save's end. */
 static const char time_of_current[] =
 	"SELECT min(since, ifnull((SELECT min(start_ns) FROM block WHERE run = r.id AND id > "
-        "r.saved_block), since)),"
+	"r.saved_block), since)),"
 	" end_ns FROM (SELECT *, ifnull(saved_ns, start_ns) AS since FROM run WHERE id = ?) r";
 
 int store_save_current(struct store *store, const struct save *save, struct error *err)

@@ -135,6 +135,7 @@ void sweep_finish(struct store *store)
 	setting_set(store, SETTING_NAME_BYTES, delete_frames(store) + delete_labels(store, oldest));
 	setting_set(store, SETTING_NEW_NAME_BYTES, 0);
 	setting_set(store, SETTING_DELETED_BYTES, 0);
+	setting_add(store, SETTING_SWEEPS, 1);
 	delete_runs(store, oldest);
 	map_release(&store->live_frames);
 	store->marked_through = 0;

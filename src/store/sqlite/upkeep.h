@@ -7,6 +7,7 @@
 
 /* In settings.c. Stored by name: never rename. A setting that was never set is 0. */
 #define SETTING_MAX_BYTES "max_bytes"
+#define SETTING_SWEEPS "sweeps"
 #define SETTING_NAME_BYTES "name_bytes"         /* of frames and labels, at the last sweep */
 #define SETTING_NEW_NAME_BYTES "new_name_bytes" /* added since */
 #define SETTING_DELETED_BYTES "deleted_bytes"   /* of blocks, since then */
@@ -45,6 +46,9 @@ void sweep_finish(struct store *store);
 
 /* In roll.c; it makes its own transactions. Returns 1 if it made a rollup, or 0 if none is due. */
 int roll_up_once(struct store *store, int64_t now, struct error *err);
+
+/* A cache of frames starts afresh beyond this many. */
+#define MAX_KNOWN_FRAMES 90000
 
 /* About what a frame or a label with this much text takes, with its index entry. */
 #define NAME_OVERHEAD 48

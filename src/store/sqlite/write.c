@@ -1,6 +1,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/hash.h"
 #include "profile/codec.h"
 #include "store/sqlite/upkeep.h"
 
@@ -183,7 +184,7 @@ static int64_t put_block(struct store *store, const struct block *block,
 		"INSERT INTO block(tier, reach_ns, start_ns, end_ns, host, content, origin, parent,"
 		" has_children, bytes, run, sequence, stretches)"
 		" VALUES(?1, ?, ?, ?, ?, ?, ?, ?, ?1 > 0, ?9, nullif(?10, 0), iif(?10, ?11, NULL), "
-	        "?12) RETURNING id",
+		"?12) RETURNING id",
 		"niiiiinniiib", block->tier, put_reach(store, block->tier, block->time),
 		block->time.from, block->time.to, put_host(store, block->host),
 		put_content(store, content), block->origin, parent, block->bytes, block->run,
@@ -213,15 +214,35 @@ int64_t put_rollup(struct store *store, const struct block *block,
 	return sized.id;
 }
 
+/* Most of a window's frames were in the one before. The hash is seeded, so nobody can aim for a
+ * clash. */
+static int64_t put_known_frame(struct store *store, struct frame frame)
+{
+	uint64_t parts[] = {hash_bytes(frame.name, strlen(frame.name)),
+	                    hash_bytes(frame.image, strlen(frame.image)),
+	                    hash_bytes(frame.file, strlen(frame.file)),
+	                    (uint64_t)frame.line << 8 | frame.kind};
+	uint64_t key = hash_bytes(parts, sizeof(parts));
+	int64_t id = (int64_t)map_get(&store->known_frames, key);
+
+	if (!id && (id = put_frame(store, frame)) && !db_failed(store))
+		(void)map_put(&store->known_frames, key, id);
+	return id;
+}
+
 static void encode_with_refs(struct store *store, const struct batch *batch, struct buffer *out)
 {
 	size_t count = frame_table_count(&batch->frames);
 	AUTO_FREE uint64_t *refs = calloc(count, sizeof(*refs));
+	int64_t sweeps = setting_get(store, SETTING_SWEEPS);
 
 	if (!refs)
 		db_check(store, SQLITE_NOMEM);
+	if (TAKE(store->known_at_sweep, sweeps) != sweeps ||
+	    store->known_frames.count > MAX_KNOWN_FRAMES)
+		map_release(&store->known_frames);
 	for (uint32_t id = 1; refs && id < count && !db_failed(store); id++)
-		refs[id] = put_frame(store, frame_table_get(&batch->frames, id));
+		refs[id] = put_known_frame(store, frame_table_get(&batch->frames, id));
 	if (!db_failed(store))
 		(void)batch_encode(batch, refs, out, &store->failure);
 }
