@@ -215,7 +215,7 @@ TEST(an_hour_of_100000_new_processes_and_names_leaves_a_bounded_rollup)
 	assert_string_equal(ARRAY_LAST(report.rows).name, "run");
 	assert_int_equal(ARRAY_LAST(report.rows).total, 360 * 280);
 	assert_in_range(100 * answer_pruned_share(&report.answer), 79, 81);
-	assert_int_equal(report.answer.warnings.count, 2);
+	assert_int_equal(report.answer.warnings.count, 3); /* labels, functions and the loss */
 }
 
 TEST(names_that_never_repeat_keep_to_the_disk_limit)
