@@ -8,10 +8,23 @@
 #include "cli/settings.h"
 
 const struct command *const commands[] = {
-	&serve_command,    &record_command,  &report_command, &diff_command,
-	&timeline_command, &heatmap_command, &spans_command,  &counters_command,
-	&top_command,      &export_command,  &import_command, &snapshot_command,
-	&ctl_command,      &config_command,  &doctor_command, NULL,
+	&serve_command,
+	&record_command,
+	&report_command,
+	&diff_command,
+	&regressions_command,
+	&timeline_command,
+	&heatmap_command,
+	&spans_command,
+	&counters_command,
+	&top_command,
+	&export_command,
+	&import_command,
+	&snapshot_command,
+	&ctl_command,
+	&config_command,
+	&doctor_command,
+	NULL,
 };
 
 static void print_commands(FILE *to)
@@ -20,7 +33,7 @@ static void print_commands(FILE *to)
 	            "Usage: flamewell COMMAND [FLAGS]\n\nCommands:\n",
 	            to);
 	for (size_t i = 0; commands[i]; i++)
-		(void)fprintf(to, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+		(void)fprintf(to, "  %-13s%s\n", commands[i]->name, commands[i]->summary);
 	(void)fputs("\nflamewell COMMAND --help describes one; --version prints the version.\n",
 	            to);
 }

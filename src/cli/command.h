@@ -27,6 +27,7 @@ extern const struct command export_command;
 extern const struct command heatmap_command;
 extern const struct command import_command;
 extern const struct command record_command;
+extern const struct command regressions_command;
 extern const struct command report_command;
 extern const struct command serve_command;
 extern const struct command snapshot_command;

@@ -1,0 +1,405 @@
+/* A slice can be hours long. These queries ask again around a change, and so get finer blocks. */
+#include <math.h>
+
+#include "base/text.h"
+#include "query/regressions_scan.h"
+
+#define ZOOM_BLOCKS 12
+#define MAX_ZOOMS 4
+#define CONTEXT_SLICES 3
+/* How much worse than the best a time may fit, in variances, and still be in the window. */
+#define PLAUSIBLE 10
+#define MAX_DATED_DEPLOYMENTS 20
+
+struct reading {
+	struct time_range time;
+	uint32_t host;
+	double seconds, total;
+};
+
+/* The blocks of a range, with the value of every found change's function in each. */
+struct trace {
+	struct sums_sink sink;
+	const struct change_scan *scan;
+	struct time_range time;
+	struct block_meter meter;
+	struct map wanted;      /* frames of the query that fills it */
+	ARRAY(uint32_t) frames; /* by change */
+	ARRAY(struct reading) readings;
+	ARRAY(double) values; /* by reading, then by change */
+};
+
+/* Changes of the same time ask for the same ranges, so traces are kept. */
+struct traces {
+	struct change_scan *scan;
+	ARRAY(struct trace) list;
+};
+
+static int begin_trace(struct sums_sink *sink, enum side side, const struct block_list *blocks,
+                       struct error *err)
+{
+	(void)side;
+	(void)err;
+	CONTAINER_OF(sink, struct trace, sink)->meter.blocks = blocks;
+	return 0;
+}
+
+static int add_reading(struct sums_sink *sink, const struct block_sums *sums, struct error *err)
+{
+	struct trace *trace = CONTAINER_OF(sink, struct trace, sink);
+	const struct history *history = &trace->scan->history;
+	const struct change *changes = trace->scan->found.list.items;
+	uint32_t host =
+		interner_find(&history->hosts, sums->block->host, strlen(sums->block->host));
+	struct metered metered = block_meter_read(&trace->meter, sums, host);
+	struct reading reading = {sums->time, host, metered.seconds, metered.scale * sums->total};
+	size_t start = trace->values.count;
+
+	if (!map_get(&history->busy_hosts, reading.host))
+		return 0;
+	if (trace->meter.failed || ARRAY_PUSH(trace->readings, reading) < 0)
+		return error_nomem(err);
+	for (size_t i = 0; i < trace->frames.count; i++)
+		if (ARRAY_PUSH(trace->values,
+		               changes[i].frame == WHOLE_SELECTION ? reading.total : 0) < 0)
+			return error_nomem(err);
+	for (const struct function_sum *sum = sums->functions;
+	     sum && sum < sums->functions + sums->function_count; sum++)
+		for (size_t i = 0; i < trace->frames.count && map_get(&trace->wanted, sum->frame);
+		     i++)
+			if (trace->frames.items[i] == sum->frame)
+				trace->values.items[start + i] =
+					metered.scale *
+					(changes[i].inclusive ? sum->total : sum->self);
+	return 0;
+}
+
+static int read_trace(struct change_scan *scan, struct trace *trace, struct error *err)
+{
+	struct merge_options options = {.sums = &trace->sink, .min_blocks = ZOOM_BLOCKS};
+	AUTO(answer_release) struct answer answer = {0};
+	struct query query = scan->query;
+
+	/* Frames that are in the graph beforehand keep their ids. */
+	ARRAY_FOREACH(change, scan->found.list) {
+		struct frame frame =
+			frame_table_get(&scan->result->answer.graph.frames, change->frame);
+		uint32_t id = change->frame == WHOLE_SELECTION
+		                      ? 0
+		                      : frame_table_add(&answer.graph.frames, &frame);
+
+		if (ARRAY_PUSH(trace->frames, id) < 0 || (id && map_put(&trace->wanted, id, 1) < 0))
+			return error_nomem(err);
+	}
+	trace->meter.answer = &answer;
+	query.range = scan_range_text(scan, trace->time);
+	return query_merge(scan->store, &query, &options, &answer, err);
+}
+
+/* `*ret` lasts until the next call. */
+static int get_trace(struct traces *traces, struct time_range time, const struct trace **ret,
+                     struct error *err)
+{
+	struct trace fresh = {
+		.sink = {.begin = begin_trace, .add = add_reading, .without_tree = true},
+		.scan = traces->scan,
+		.time = time};
+
+	ARRAY_FOREACH(trace, traces->list) {
+		*ret = trace;
+		if (trace->time.from == time.from && trace->time.to == time.to)
+			return 0;
+	}
+	if (ARRAY_PUSH(traces->list, fresh) < 0)
+		return error_nomem(err);
+	*ret = &ARRAY_LAST(traces->list);
+	return read_trace(traces->scan, &ARRAY_LAST(traces->list), err);
+}
+
+static void traces_release(struct traces *traces)
+{
+	ARRAY_FOREACH(trace, traces->list) {
+		map_release(&trace->wanted);
+		map_release(&trace->meter.watched_until);
+		ARRAY_FREE(trace->frames);
+		ARRAY_FREE(trace->readings);
+		ARRAY_FREE(trace->values);
+	}
+	ARRAY_FREE(traces->list);
+}
+
+/* A share or a rate, as the change's basis has it, over some time. */
+struct cell {
+	struct time_range time;
+	double value, divisor;
+};
+
+static void add_to_cell(const struct trace *trace, const struct reading *reading,
+                        const struct change *change, struct cell *cell)
+{
+	const struct change_scan *scan = trace->scan;
+
+	cell->value += trace->values.items[(reading - trace->readings.items) * trace->frames.count +
+	                                   (change - scan->found.list.items)];
+	cell->divisor += change->by_rate ? reading->seconds / (double)scan->history.busy_hosts.count
+	                                 : reading->total;
+}
+
+static const double *levels_of(const struct change *change)
+{
+	return change->by_rate ? change->rate : change->share;
+}
+
+/* On a scale of roots, where the noise is about the same at both levels. */
+static double misfit(const struct cell *cell, double level)
+{
+	return sqrt(cell->divisor) *
+	       (sqrt(fmax(cell->value, 0) / cell->divisor) - sqrt(fmax(level, 0)));
+}
+
+/* The variance of a cell's misfit, raised by as much as neighbours go together. */
+static double noise_around(const struct cell *cells, size_t count, const double *levels,
+                           size_t split)
+{
+	double squares = 0, products = 0, previous = 0, memory;
+
+	for (size_t i = 0; i < count; i++) {
+		double error = misfit(&cells[i], levels[i >= split]);
+
+		squares += error * error;
+		products += error * previous;
+		previous = error;
+	}
+	memory = squares > 0 ? fmin(fmax(products / squares, 0), 0.8) : 0;
+	return squares / (double)count * (1 + memory) / (1 - memory);
+}
+
+/* What the fit loses if the change comes after this cell instead of before it. */
+static double loss_at(const struct cell *cell, const double *levels)
+{
+	return pow(misfit(cell, levels[BEFORE]), 2) - pow(misfit(cell, levels[AFTER]), 2);
+}
+
+/* Dates the change among at least two cells. Returns the cells to look closer at. */
+static struct time_range split_cells(const struct cell *cells, size_t count, struct change *change)
+{
+	const double *levels = levels_of(change);
+	double loss = 0, least = 0, limit;
+	size_t best = 1, first = count, last = 1;
+
+	for (size_t split = 2; split < count; split++) {
+		loss += loss_at(&cells[split - 1], levels);
+		if (loss < least) {
+			least = loss;
+			best = split;
+		}
+	}
+	limit = least + PLAUSIBLE * noise_around(cells, count, levels, best);
+	loss = 0;
+	for (size_t split = 1; split < count; split++) {
+		if (loss <= limit) {
+			first = MIN(first, split);
+			last = split;
+		}
+		loss += loss_at(&cells[split], levels);
+	}
+	first = MIN(first, best);
+	change->at = cells[best].time.from;
+	change->window = (struct time_range){cells[first - 1].time.from, cells[last].time.to};
+	return (struct time_range){cells[first - MIN(first, 2)].time.from,
+	                           cells[MIN(last + 1, count - 1)].time.to};
+}
+
+/* Returns 1 if a closer look at the new `*time` may find finer blocks. */
+static int date_within(struct traces *traces, struct change *change, struct time_range *time,
+                       struct error *err)
+{
+	AUTO(array_release) ARRAY(struct cell) cells = {0};
+	const struct trace *trace;
+	struct time_range closer;
+	size_t kept = 0;
+
+	if (get_trace(traces, *time, &trace, err) < 0)
+		return err->code;
+	ARRAY_FOREACH(reading, trace->readings) {
+		/* Blocks that mostly overlap, as those of several hosts do, make one cell. */
+		if ((!cells.count ||
+		     reading->time.from + (reading->time.to - reading->time.from) / 2 >=
+		             ARRAY_LAST(cells).time.to) &&
+		    ARRAY_PUSH(cells, (struct cell){.time = reading->time}) < 0)
+			return error_nomem(err);
+		add_to_cell(trace, reading, change, &ARRAY_LAST(cells));
+	}
+	ARRAY_FOREACH(cell, cells)
+		if (cell->divisor > 0)
+			cells.items[kept++] = *cell;
+	if (kept < 2)
+		return 0;
+	closer = split_cells(cells.items, kept, change);
+	if (closer.to - closer.from >= time->to - time->from ||
+	    (time->to - time->from) / (int64_t)kept < tier_length(TIER_MINUTES) / 2)
+		return 0;
+	*time = closer;
+	return 1;
+}
+
+static struct time_range surroundings(const struct change_scan *scan, const struct change *change)
+{
+	return scan_time(scan, change->slice - MIN(CONTEXT_SLICES, change->slice - change->first),
+	                 MIN(change->slice + 1 + CONTEXT_SLICES, change->end));
+}
+
+/* The part of the change that these readings show across `at`; NAN if they lack a side. */
+static double part_shown(const struct trace *trace, const struct change *change, int64_t at,
+                         const uint32_t *host)
+{
+	struct cell sides[MOMENT_COUNT] = {0};
+	const double *levels = levels_of(change);
+
+	ARRAY_FOREACH(reading, trace->readings)
+		if ((!host || reading->host == *host) &&
+		    (reading->time.to <= at || reading->time.from >= at))
+			add_to_cell(trace, reading, change, &sides[reading->time.from >= at]);
+	if (sides[BEFORE].divisor <= 0 || sides[AFTER].divisor <= 0)
+		return NAN;
+	return (sides[AFTER].value / sides[AFTER].divisor -
+	        sides[BEFORE].value / sides[BEFORE].divisor) /
+	       (levels[AFTER] - levels[BEFORE]);
+}
+
+/* Names the hosts that carry the change, if a third of them at least do not. */
+static void name_hosts(struct change_scan *scan, const struct trace *trace, struct change *change)
+{
+	const struct history *history = &scan->history;
+
+	for (uint32_t host = 0; host < interner_count(&history->hosts); host++) {
+		/* One host's rate was divided by its part of the time, so it compares with the
+		 * sum's. */
+		if (!(part_shown(trace, change, change->at, &host) >= 0.5))
+			continue;
+		if (change->host_count < REGRESSIONS_MAX_HOSTS)
+			change->hosts[change->host_count] = answer_keep(
+				&scan->result->answer, interner_text(&history->hosts, host));
+		change->host_count++;
+	}
+	if (3 * change->host_count > 2 * history->busy_hosts.count)
+		change->host_count = 0;
+}
+
+/*
+ * Whether the function made the same step a day earlier or later. It must have come back in
+ * between, or else these are two steps the same way.
+ */
+static int is_daily(struct traces *traces, const struct change *change, struct error *err)
+{
+	struct time_range time = surroundings(traces->scan, change);
+	const double *levels = levels_of(change);
+
+	if (traces->scan->range.snapshot[0] || time.to - time.from > NS_PER_DAY ||
+	    time.from < NS_PER_DAY || time.to > INT64_MAX - NS_PER_DAY)
+		return 0;
+	for (int64_t shift = -NS_PER_DAY; shift <= NS_PER_DAY; shift += 2 * NS_PER_DAY) {
+		const struct trace *trace;
+		struct cell whole = {0};
+		double part;
+
+		if (get_trace(traces, (struct time_range){time.from + shift, time.to + shift},
+		              &trace, err) < 0)
+			return err->code;
+		ARRAY_FOREACH(reading, trace->readings)
+			add_to_cell(trace, reading, change, &whole);
+		part = part_shown(trace, change, change->at + shift, NULL);
+		if (part >= 0.6 && part <= 1.6 &&
+		    whole.value > whole.divisor * fmin(levels[BEFORE], levels[AFTER]) &&
+		    whole.value < whole.divisor * fmax(levels[BEFORE], levels[AFTER]))
+			return 1;
+	}
+	return 0;
+}
+
+static int date_change(struct traces *traces, struct change *change, struct error *err)
+{
+	struct change_scan *scan = traces->scan;
+	struct time_range time = surroundings(scan, change);
+	const struct trace *trace;
+	int status = 1;
+
+	change->window = time;
+	change->at = scan_time(scan, change->slice, change->slice + 1).from;
+	for (int zooms = 0; zooms < MAX_ZOOMS && status > 0; zooms++)
+		status = date_within(traces, change, &time, err);
+	if (status < 0 || get_trace(traces, surroundings(scan, change), &trace, err) < 0)
+		return err->code;
+	if (scan->history.busy_hosts.count > 1)
+		name_hosts(scan, trace, change);
+	status = is_daily(traces, change, err);
+	change->dropped = status > 0;
+	scan->result->has_passing |= change->dropped;
+	return status;
+}
+
+int date_changes(struct change_scan *scan, struct error *err)
+{
+	AUTO(traces_release) struct traces traces = {.scan = scan};
+
+	ARRAY_FOREACH(change, scan->found.list)
+		if (date_change(&traces, change, err) < 0)
+			return err->code;
+	return 0;
+}
+
+struct sighting {
+	struct sums_sink sink;
+	const struct deployment *deployment;
+	struct time_range time; /* of the first block with the new build; empty if there is none */
+};
+
+static int look_for_build(struct sums_sink *sink, const struct block_sums *sums, struct error *err)
+{
+	struct sighting *sighting = CONTAINER_OF(sink, struct sighting, sink);
+
+	(void)err;
+	if (sighting->time.to || !sums->batch ||
+	    !text_equal(sums->block->host, sighting->deployment->host))
+		return 0;
+	ARRAY_FOREACH(build, sums->batch->builds)
+		if (text_equal(batch_text(sums->batch, build->id), sighting->deployment->new_build))
+			sighting->time = sums->time;
+	return 0;
+}
+
+static int date_deployment(struct change_scan *scan, struct deployment *deployment,
+                           struct error *err)
+{
+	int64_t length;
+
+	while ((length = deployment->first.to - deployment->first.from) >=
+	       tier_length(TIER_MINUTES)) {
+		struct sighting sighting = {
+			{.add = look_for_build, .without_tree = true}, deployment, {0}};
+		struct merge_options options = {.sums = &sighting.sink, .min_blocks = 2};
+		AUTO(answer_release) struct answer answer = {0};
+		struct query query = scan->query;
+
+		query.range = scan_range_text(scan, deployment->first);
+		if (query_merge(scan->store, &query, &options, &answer, err) < 0)
+			return err->code;
+		if (!sighting.time.to || sighting.time.to - sighting.time.from >= length)
+			break;
+		deployment->first = sighting.time;
+		if (deployment->host_count == 1)
+			deployment->last = sighting.time.to;
+	}
+	return 0;
+}
+
+int date_deployments(struct change_scan *scan, struct error *err)
+{
+	struct deployments *all = &scan->result->deployments;
+
+	for (size_t i = all->list.count - MIN(all->list.count, MAX_DATED_DEPLOYMENTS);
+	     i < all->list.count; i++)
+		if (date_deployment(scan, &all->list.items[i], err) < 0)
+			return err->code;
+	return 0;
+}
