@@ -73,6 +73,7 @@ export function noMatchMessage({ warnings }, state, title, live = false) {
     lines: [...warnings.map(sentence), advice].map((line) => [line]),
     actions: [
       ...filtered ? [goButton('Clear the filters', { where: '', focus: '', ignore: '', subsecond: '' })] : [],
+      ...state.exact ? [goButton('Allow rollups', { exact: '' })] : [],
       ...state.range === 'all' ? [] : [goButton('Show all stored time', everything)],
     ],
   };

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { Tree } from '../../web/tree.js';
 import { assertBetween, until } from '../lib/harness.js';
+import { servePruned } from '../lib/pruned.js';
 import { browserTest, importFolded, serveDeployment } from './fixture.js';
 
 const assertShare = async (tab, name, share) => assertBetween((await tab.box(name)).share, share - 0.01, share + 0.01, `the width of ${name}`);
@@ -133,4 +134,16 @@ browserTest('zooming in fetches the boxes that the node budget cut', async (tab,
     await tab.click('outer');
     await assertShare(tab, 'inner', 1);
   }
+});
+
+browserTest('a graph from rollups says so, and shows what was pruned', async (tab, sandbox) => {
+  const { url, range } = await servePruned(sandbox);
+  await tab.visit(`${url}/?range=${range}`);
+  await tab.shows('#summary', /from \w+ rollups/);
+  await tab.shows('#notices', /% of this data was pruned/);
+  await tab.shows('#legend', /Pruned/);
+  await tab.hover('[pruned]');
+  await tab.shows('#tooltip', /a rollup folded/);
+  await tab.page.click('text=Read raw windows');
+  await tab.shows('#message', /expired/);
 });

@@ -5,6 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Tree } from '../../web/tree.js';
 import { WORKLOADS, assertBetween, test } from '../lib/harness.js';
+import { PRUNED_TOTAL, servePruned } from '../lib/pruned.js';
 
 const load = (box, input, ...flags) => box.flamewell(['import', '-', ...flags], { input });
 const figures = ({ rows }) => rows.map(({ name, self, total }) => [name, self, total]);
@@ -62,16 +63,15 @@ test('callers and callees agree with a count of random stacks', (box) => {
   }
 });
 
-test('on a pruned tree, calls are lower bounds and say so', (box) => {
-  load(box, folded(randomStacks(50_000, Array.from({ length: 200 }, (_, index) => `f${index}`), 20)));
-  const words = ['report', '--range', 'all', '--callers', 'f7'];
-  const [pruned, exact] = [box.json(words), box.json([...words, '--exact'])];
-  assert.deepEqual([pruned.lower_bound, exact.lower_bound, pruned.total], [true, false, exact.total]);
-  assert.match(pruned.warnings.join(), /lower bounds/);
-  assert.ok(pruned.function.total < exact.function.total);
-  for (const { name, total } of pruned.rows) assert.ok(total <= exact.rows.find((row) => row.name === name).total, name);
-  assert.match(box.flamewell(words).stdout, /f7: at least/);
-  assert.match(box.flamewell([...words, '--format', 'csv']).stdout, /^name,image,self,total,lower_bound\n.*,true\n/);
+test('on a pruned tree, calls are lower bounds and say so', async (box) => {
+  const { range } = await servePruned(box);
+  const words = ['report', '--range', range, '--callers', 'leaf'];
+  const answer = box.json(words);
+  assert.deepEqual([answer.lower_bound, answer.total], [true, PRUNED_TOTAL]);
+  assert.match(answer.warnings.join(), /lower bounds/);
+  assertBetween(answer.function.total, PRUNED_TOTAL / 2, PRUNED_TOTAL - 1, 'what is left of leaf');
+  assert.match(box.flamewell(words).stdout, /leaf: at least/);
+  assert.match(box.flamewell([...words, '--format', 'csv']).stdout, /^name,image,self,total,lower_bound\nheavy,,60000,60000,true\n/);
 });
 
 test('a function is found without its parameters, and a wrong name gets the near ones', (box) => {
@@ -99,7 +99,8 @@ test('a zoom fetches what the node budget cut, with true totals', async (box) =>
   const parentOf = (stack) => stack.split(';').slice(0, -1).join(';');
   for (const [stack, mark] of Object.entries(byPath(cut, 'cut'))) {
     assert.equal(kept[stack], totals[stack]);
-    assert.equal(mark, Number(Object.keys(totals).some((other) => !(other in kept) && parentOf(other) === stack)), stack);
+    const lostChild = Object.keys(totals).some((other) => !(other in kept) && parentOf(other) === stack);
+    assert.equal(mark, Number(lostChild), stack);
   }
 
   const tree = new Tree(whole.frames, whole.nodes, whole.nodes.total);
@@ -133,7 +134,8 @@ test('annotate shows the cost of each line, and says when the source cannot be t
   assert.deepEqual([heavy.line, heavy.text, light.line, doubts()], [lineOf('// heavy'), '\tBURN(3 * unit); // heavy', lineOf('// light'), '']);
   assertBetween(heavy.self / answer.function.total, 0.4, 0.6, 'the heavy line');
   assertBetween(answer.in_calls / answer.function.total, 0.25, 0.45, 'the calls');
-  assert.equal(answer.rows.reduce((sum, row) => sum + row.total, answer.in_calls + answer.self_without_line), answer.function.total);
+  const onLines = answer.rows.reduce((sum, row) => sum + row.total, 0);
+  assert.equal(onLines + answer.in_calls + answer.self_without_line, answer.function.total);
   const listing = box.flamewell(['report', '--annotate', 'work']).stdout;
   assert.match(listing, /\n +\d+ {2}FRAME void work\(.*% +\d+ ms +\d+ {10}BURN\(3 \* unit\); \/\/ heavy\n/s);
 
