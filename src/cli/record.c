@@ -10,27 +10,36 @@
 #include "cli/command.h"
 #include "cli/database.h"
 #include "cli/job.h"
+#include "cli/run_times.h"
 #include "collect/collector.h"
 
 /* The job is over, so there is time to wait for a large file's names. */
 #define FINISH_PATIENCE_NS (2 * NS_PER_MINUTE)
 #define MAX_WARNINGS 8
+#define MAX_REPEAT 100000
 
-static const struct flag duration_flags[] = {
+static const struct flag record_flags[] = {
 	{"duration", "DURATION",
          "with --pid or --cgroup, stop after this long (default: on Ctrl-C)", 0},
+	{"repeat", "N", "run the command N times, so that a diff can tell change from noise", 0},
 	{0},
 };
 
 struct recording {
 	struct collect_options options;
-	int64_t duration;
+	int64_t duration, repeat;
+	char **command; /* NULL with --pid or --cgroup */
+	struct job_heritage heritage;
 	struct job job;
 	struct store *store;
 	struct collector *collector;
 	struct run run;
 	int signals, target;
 	int exit_status;
+	int stop_signal; /* the last that asked the job to end */
+	int64_t runs_saved;
+	struct run_times wall, cpu;
+	bool has_windows;
 	struct interner warnings;
 	struct error store_error;
 };
@@ -60,9 +69,17 @@ static int read_flags(struct recording *r, const struct arguments *args, struct 
 		return error_set(err, -EINVAL,
 		                 "a command is recorded to its end: drop --duration, or write -- "
 		                 "timeout 10 COMMAND");
-	r->run.whole_job = r->options.from_exec = has_job;
-	return arguments_duration(args, "duration", NS_PER_MS, 365 * NS_PER_DAY, &r->duration, err)
-	               ?: arguments_save(args, &r->run.save, err);
+	if (!has_job && arguments_has(args, "repeat"))
+		return error_set(
+			err, -EINVAL,
+			"only a command can be repeated: write -- COMMAND, or use --schedule");
+	r->command = has_job ? args->job : NULL;
+	r->options.from_exec = has_job;
+	if (arguments_number(args, "repeat", 1, MAX_REPEAT, &r->repeat, err) < 0 ||
+	    arguments_duration(args, "duration", NS_PER_MS, 365 * NS_PER_DAY, &r->duration, err) <
+	            0)
+		return err->code;
+	return arguments_save(args, &r->run.save, err);
 }
 
 /* A full disk must not disturb the job, so a failure is reported when it ends. */
@@ -70,7 +87,7 @@ static int store_window(const struct batch *batch, void *context, struct error *
 {
 	struct recording *r = context;
 
-	memcpy(r->run.id, batch->run, RUN_ID_SIZE);
+	r->has_windows = true;
 	/* Windows that waited for names come out of order. */
 	r->run.start = MIN(r->run.start ?: batch->start, batch->start);
 	r->run.end = MAX(r->run.end, batch->end);
@@ -105,26 +122,47 @@ static bool has_reached_job(const struct recording *r, const struct signalfd_sig
 	       (info->ssi_signo != SIGHUP || getsid(0) != getpid());
 }
 
-/* Returns whether the recording is over. */
+/* Under nohup, or in a shell's background, some of these are meant to do nothing. */
+static void note_signal(struct recording *r, int number)
+{
+	struct sigaction action;
+
+	if (number != SIGCHLD && number != SIGUSR1 && number != SIGUSR2 &&
+	    sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+		r->stop_signal = number;
+}
+
+/* Returns whether the run is over. */
 static bool handle_wakeup(struct recording *r)
 {
 	struct signalfd_siginfo info;
 
 	if (read(r->signals, &info, sizeof(info)) != sizeof(info))
 		return r->target >= 0;
-	if (!r->run.whole_job)
+	if (!r->command)
 		return info.ssi_signo != SIGCHLD;
 	if (info.ssi_signo == SIGCHLD)
 		return job_ended(&r->job, &r->exit_status);
+	note_signal(r, (int)info.ssi_signo);
 	if (!has_reached_job(r, &info))
 		(void)kill(r->job.pid, (int)info.ssi_signo);
 	return false;
 }
 
+static int start_job(struct recording *r, struct error *err)
+{
+	if (job_start(&r->job, &r->exit_status, err) < 0)
+		return err->code;
+	if (r->repeat > 1)
+		job_keep_time(&r->job);
+	return 0;
+}
+
 static int begin(struct recording *r, const struct arguments *args, struct error *err)
 {
-	if (r->run.whole_job) {
-		if (job_prepare(&r->job, args->job, err) < 0)
+	if (r->command) {
+		job_heritage_save(&r->heritage);
+		if (job_prepare(&r->job, r->command, &r->heritage, err) < 0)
 			return err->code;
 		r->options.pid = r->job.pid;
 	} else if (r->options.pid) {
@@ -134,14 +172,49 @@ static int begin(struct recording *r, const struct arguments *args, struct error
 	if (collector_start(&r->options, store_window, r, &r->collector, err) < 0 ||
 	    database_open_for_writing(args, &r->store, err) < 0 ||
 	    store_check_save(r->store, &r->run.save, err) < 0 || catch_signals(r, err) < 0 ||
-	    (r->target >= 0 && collector_watch(r->collector, r->target, err) < 0))
+	    (r->target >= 0 && collector_watch(r->collector, r->target, err) < 0) ||
+	    collector_restart_schedule(r->collector, err) < 0)
 		return err->code;
-	if (r->run.whole_job)
-		return job_start(&r->job, &r->exit_status, err);
-	if (!r->duration)
+	if (r->command)
+		return start_job(r, err);
+	if (!r->duration && !r->options.schedule.count)
 		log_info("recording until Ctrl-C%s",
 		         r->options.pid ? ", or until the process ends" : "");
 	return 0;
+}
+
+/* One collector serves all repetitions, so its programs and tables are loaded once. */
+static int begin_again(struct recording *r, struct error *err)
+{
+	r->run.start = r->run.end = 0;
+	r->run.save.mode = SAVE_APPEND;
+	r->run.joins_last = true;
+	job_release(&r->job);
+	if (job_prepare(&r->job, r->command, &r->heritage, err) < 0 ||
+	    collector_next_job(r->collector, r->job.pid, err) < 0)
+		return err->code;
+	return start_job(r, err);
+}
+
+static int collect_run(struct recording *r, struct error *err)
+{
+	int64_t deadline = r->duration ? monotonic_now() + r->duration : INT64_MAX;
+	bool is_over = false;
+
+	while (!is_over) {
+		int result = collector_run(r->collector,
+		                           MIN(deadline, collector_next_change(r->collector)), err);
+
+		if (result < 0)
+			return result;
+		if (result)
+			is_over = handle_wakeup(r);
+		else
+			is_over = monotonic_now() >= deadline ||
+			          (!r->command &&
+			           collector_status(r->collector)->state == COLLECT_DONE);
+	}
+	return collector_finish(r->collector, FINISH_PATIENCE_NS, err);
 }
 
 static int save_run(struct recording *r, struct error *err)
@@ -161,6 +234,67 @@ static int save_run(struct recording *r, struct error *err)
 	return result;
 }
 
+/* A lone run's own exit status says nothing of how far it got, but a repetition's is a failure. */
+static bool was_cut_short(const struct recording *r)
+{
+	return r->job.signal || r->stop_signal || (r->repeat > 1 && r->exit_status);
+}
+
+static int finish_run(struct recording *r, struct error *err)
+{
+	bool is_cut = was_cut_short(r);
+
+	if (is_cut && r->runs_saved) {
+		/* Among whole runs, it would keep a diff from comparing any of them by run. */
+		log_warning("run %" PRId64 " did not finish well, and is left out of @%s",
+		            r->runs_saved + 1, r->run.save.name ?: "last");
+		return 0;
+	}
+	if (!r->run.start)
+		r->run.start = r->run.end = wall_now();
+	memcpy(r->run.id, collector_run_id(r->collector), RUN_ID_SIZE);
+	r->run.whole_job =
+		r->command && !is_cut && !r->options.schedule.count && !r->store_error.code;
+	if (save_run(r, err) < 0)
+		return err->code;
+	r->runs_saved++;
+	if (!is_cut) {
+		run_times_add(&r->wall, r->job.ended - r->job.began);
+		run_times_add(&r->cpu, r->job.cpu_ns);
+	}
+	return 0;
+}
+
+static bool should_repeat(struct recording *r)
+{
+	struct signalfd_siginfo info;
+
+	if (r->wall.count == r->repeat || r->repeat == 1)
+		return false;
+	while (read(r->signals, &info, sizeof(info)) == sizeof(info))
+		note_signal(r, (int)info.ssi_signo);
+	/* Also if it came between two runs, or the job caught it. */
+	if (r->stop_signal && !r->exit_status) {
+		r->job.signal = r->stop_signal;
+		r->exit_status = STATUS_SIGNALLED + r->stop_signal;
+	}
+	return !r->exit_status;
+}
+
+static void print_times(const struct recording *r)
+{
+	AUTO(buffer_release) struct buffer line = {0};
+
+	buffer_printf(&line, "%" PRId64 " of %" PRId64 " runs", r->wall.count, r->repeat);
+	if (r->wall.count) {
+		buffer_puts(&line, ", each: wall time ");
+		run_times_describe(&r->wall, &line);
+		buffer_puts(&line, ", CPU time ");
+		run_times_describe(&r->cpu, &line);
+	}
+	log_info("%s", buffer_text(&line));
+}
+
 static void print_summary(struct recording *r, const struct arguments *args)
 {
 	const struct collect_status *status = collector_status(r->collector);
@@ -168,6 +302,10 @@ static void print_summary(struct recording *r, const struct arguments *args)
 
 	for (uint32_t id = 1; id < interner_count(&r->warnings); id++)
 		log_warning("%s", interner_text(&r->warnings, id));
+	if (!r->has_windows)
+		log_warning("it ended before --schedule began to collect: give a shorter DELAY");
+	if (r->repeat > 1)
+		print_times(r);
 	log_debug("settled=%" PRIu64 " settled_in_kernel=%" PRIu64 " bpf_bytes=%" PRIu64
 	          " memory_bytes=%" PRIu64,
 	          status->settled, status->settled_in_kernel, status->bpf_bytes,
@@ -182,29 +320,38 @@ static void print_summary(struct recording *r, const struct arguments *args)
 	log_info("%s --range @%s", buffer_text(&line), r->run.save.name ?: "last");
 }
 
+static int record_runs(struct recording *r, const struct arguments *args, struct error *err)
+{
+	if (read_flags(r, args, err) < 0 || begin(r, args, err) < 0)
+		return err->code;
+	for (;;) {
+		if (collect_run(r, err) < 0 || finish_run(r, err) < 0) {
+			r->exit_status = 0;
+			return err->code;
+		}
+		if (!should_repeat(r))
+			return 0;
+		if (begin_again(r, err) < 0)
+			return err->code;
+	}
+}
+
 static int record(const struct arguments *args, bool *ret_interrupted, struct error *err)
 {
 	AUTO(recording_release)
 	struct recording r = {
 		.run.origin = ORIGIN_RECORD,
+		.repeat = 1,
 		.signals = -1,
 		.target = -1,
 	};
-	int64_t deadline;
-	int result;
 
-	if (read_flags(&r, args, err) < 0 || begin(&r, args, err) < 0) {
+	if (record_runs(&r, args, err) < 0) {
 		if (!r.exit_status)
 			return err->code;
 		log_error("%s", err->message);
 		return r.exit_status;
 	}
-	deadline = r.duration ? monotonic_now() + r.duration : INT64_MAX;
-	while ((result = collector_run(r.collector, deadline, err)) > 0 && !handle_wakeup(&r))
-		;
-	if (result < 0 || collector_finish(r.collector, FINISH_PATIENCE_NS, err) < 0 ||
-	    save_run(&r, err) < 0)
-		return err->code;
 	print_summary(&r, args);
 	*ret_interrupted = r.job.signal == SIGINT;
 	return r.exit_status;
@@ -231,8 +378,9 @@ const struct command record_command = {
 	.summary = "Profile one job and its children",
 	.usage = "(-- COMMAND... | --pid PID | --cgroup PATH)",
 	.examples = "flamewell record -- make -j8\n"
-		    "flamewell record --pid 4242 --duration 30s --save before\n",
-	.flags = {collect_flags, duration_flags, save_flags, database_flags},
+		    "flamewell record --pid 4242 --duration 30s --save before\n"
+		    "flamewell record --repeat 10 --save new -- ./benchmark\n",
+	.flags = {collect_flags, record_flags, save_flags, database_flags},
 	.runs_job = true,
 	.run = run,
 };
