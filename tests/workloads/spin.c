@@ -8,5 +8,7 @@ FRAME void hot(double seconds)
 }
 FRAME int main(int argc, char **argv)
 {
+	if (argc != 2)
+		return 2;
 	hot(atof(argv[1]));
 }

@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
+import { assertBetween } from '../../lib/harness.js';
 import { database } from '../gpu.js';
 
 export default {
-  about: 'a late driver is picked up, and every kind of loss is counted',
+  about: 'a late driver is picked up, a pause lets go of it, and every kind of loss is counted',
   lateModules: ['fakegpu', 'gpu-sched'],
-  programs: ['flamewell', 'gpu-work'],
+  programs: ['flamewell', 'gpu-work', 'tests/workloads/spin.c'],
   cpus: 2,
   script: `
     flamewell doctor --format json >doctor.json
@@ -14,6 +15,19 @@ export default {
     load fakegpu
     await sh -c 'wget -qO- http://127.0.0.1:7070/api/v1/status | grep -q "DRM scheduler"'
     gpu-work --bursts 50 --draw 4,1000 >many.json
+    rmmod fakegpu
+    if rmmod gpu_sched 2>held.log; then exit 1; fi
+    flamewell ctl pause --db late.db
+    rmmod gpu_sched
+    load fakegpu
+    gpu-work --draw 3,1000 >paused.json
+    flamewell ctl resume --db late.db
+    gpu-work --draw 7,1000 >reloaded.json
+    flamewell ctl pause --db late.db
+    flamewell ctl resume --db late.db
+    flamewell ctl set freq=499 --db late.db
+    gpu-work --draw 5,1000 >resumed.json
+    spin 0.5
     kill $daemon
     wait $daemon
 
@@ -31,8 +45,12 @@ export default {
   check(output, sandbox) {
     const report = (name, ...args) => database(output, sandbox, name).json('report', '--type', 'gpu', ...args);
     assert.match(output.json('doctor.json').rows.find((row) => row.name === 'gpu').detail, /no GPU driver/);
-    const many = report('late.db');
-    assert.deepEqual([many.samples, many.lost], [200, 0]);
+    const jobsOf = (name) => report('late.db', '--where', `pid=${output.json(`${name}.json`).pid}`).samples;
+    assert.deepEqual(['many', 'paused', 'reloaded', 'resumed'].map(jobsOf), [200, 0, 7, 5]);
+    assert.equal(report('late.db').lost, 0);
+    const faster = database(output, sandbox, 'late.db').json('report', '--where', 'comm=spin');
+    assertBetween(1e9 * faster.samples / faster.total, 498, 500, 'the rate that was set');
+    assertBetween(faster.total / 1e9, 0.1, 1, 'the time of half a second\'s work');
     database(output, sandbox, 'late.db').stacks('gpu').expect(90, 100, '_start;...;main;draw_scene');
 
     const killed = report('killed.db');
