@@ -241,13 +241,15 @@ uint64_t gpu_sources_skipped(const struct gpu_sources *gpu)
 void gpu_sources_describe(const struct gpu_sources *gpu, struct source_status *status)
 {
 	AUTO(buffer_release) struct buffer text = {0};
+	bool has_driver = false;
 
 	*status = (struct source_status){.name = "gpu"};
-	for (enum gpu_source_id id = 0; id < GPU_SOURCE_COUNT; id++) {
+	for (enum gpu_source_id id = SOURCE_FENCE + 1; id < GPU_SOURCE_COUNT; id++)
+		has_driver |= gpu->sources[id].was_tried;
+	for (enum gpu_source_id id = 0; id < GPU_SOURCE_COUNT && has_driver; id++) {
 		const struct gpu_source *source = &gpu->sources[id];
 
-		if (!source->was_tried ||
-		    (id == SOURCE_FENCE && !gpu->links[0] && !source->problem[0]))
+		if (!source->was_tried)
 			continue;
 		status->active |= id != SOURCE_FENCE && !source->problem[0];
 		buffer_printf(&text, "%s%s", text.size ? ", " : "tracing ",
