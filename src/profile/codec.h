@@ -7,7 +7,7 @@
 #include "profile/batch.h"
 
 #define BATCH_MAGIC "FLWB"
-#define BATCH_FORMAT_VERSION 1
+#define BATCH_FORMAT_VERSION 2
 /* The most that one batch may expand to. Producers split larger inputs. */
 #define BATCH_MAX_BYTES GIB
 
@@ -28,6 +28,16 @@ enum batch_section {
 	SECTION_SPREADS = 25,
 };
 
+enum sample_column {
+	COLUMN_STACK,
+	COLUMN_SLOT,
+	COLUMN_THREAD,
+	COLUMN_LINES,
+	COLUMN_COUNT,
+	COLUMN_VALUE,
+	SAMPLE_COLUMNS,
+};
+
 /*
  * Appends the batch to `out`. A store that keeps frames in a table of its own passes its id for
  * each frame id (entry 0 is unused) as `frame_refs`; with NULL the frames are written out.
@@ -42,4 +52,5 @@ int batch_encode(const struct batch *batch, const uint64_t *frame_refs, struct b
 int batch_decode(const void *bytes, size_t size, struct batch **ret, struct error *err);
 
 /* The same for what the compressed frame holds. Fuzzers enter here, behind the checksum. */
-int batch_decode_sections(const void *bytes, size_t size, struct batch **ret, struct error *err);
+int batch_decode_sections(const void *bytes, size_t size, unsigned version, struct batch **ret,
+                          struct error *err);

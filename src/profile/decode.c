@@ -6,6 +6,7 @@
 struct decoder {
 	struct batch *batch;
 	struct cursor in; /* the current section; it fails on any damage */
+	unsigned version;
 };
 
 static uint64_t get(struct decoder *d)
@@ -161,8 +162,11 @@ static void read_tree(struct decoder *d)
 		tree->nodes.items[at].parent = parent;
 	}
 	ARRAY_FOREACH(node, tree->nodes) {
-		node->frame = get_below(d, frames);
-		require(d, node->frame != 0);
+		uint64_t frame =
+			d->version == 1 ? get(d) : get_sum(d, tree_get(tree, node->parent).frame);
+
+		require(d, frame != 0 && frame < frames);
+		node->frame = frame;
 	}
 }
 
@@ -179,47 +183,87 @@ static void read_threads(struct decoder *d)
 	}
 }
 
+/* A cursor at the next `count` numbers, which are passed over. */
+static struct cursor take_column(struct decoder *d, uint64_t count)
+{
+	struct cursor column = d->in;
+
+	for (; count && !d->in.failed; count--)
+		(void)get(d);
+	return column;
+}
+
 static void read_lines(struct decoder *d)
 {
 	size_t count = get_count(d, 4);
+	struct decoder columns[4] = {*d, *d, *d, *d};
+	struct decoder *lengths = d, *depths = d, *files = d, *numbers = d;
 
+	/* Version 1 has rows in place of columns. */
+	if (d->version > 1) {
+		uint64_t total = 0;
+
+		for (size_t i = 0; i < count; i++)
+			total += get_count(d, 3);
+		for (size_t i = 1; i < COUNT_OF(columns); i++)
+			columns[i].in = take_column(d, total);
+		lengths = &columns[0], depths = &columns[1], files = &columns[2],
+		numbers = &columns[3];
+	}
 	for (size_t id = 1; id <= count && !d->in.failed; id++) {
 		AUTO(array_release) ARRAY(struct source_line) lines = {0};
 
-		GET_ARRAY(d, lines, 3);
+		GET_ARRAY(lengths, lines, 3);
 		ARRAY_FOREACH(line, lines) {
-			line->depth = get_u32(d);
-			line->file = get_string(d);
-			line->line = get_u32(d);
+			line->depth = get_u32(depths);
+			line->file = get_string(files);
+			line->line = get_u32(numbers);
 		}
-		require(d, batch_lines(d->batch, lines.items, lines.count) == id);
+		require(d, !depths->in.failed && !files->in.failed && !numbers->in.failed &&
+		                   batch_lines(d->batch, lines.items, lines.count) == id);
 	}
 }
 
-static void read_samples(struct decoder *d, struct series *series)
+static uint32_t get_lines(struct decoder *d, uint32_t *lines_used)
+{
+	uint64_t id = get(d);
+
+	if (d->version > 1)
+		id = id ? id - 1 : ++*lines_used;
+	require(d, id < interner_count(&d->batch->lines));
+	return id;
+}
+
+static void read_column(struct decoder *d, enum sample_column column, struct series *series,
+                        uint32_t *lines_used)
 {
 	size_t nodes = tree_count(&d->batch->tree);
-	struct sample previous = {0};
+	uint32_t stack = 0, slot = 0;
 
-	GET_ARRAY(d, series->samples, 6);
-	ARRAY_FOREACH(sample, series->samples)
-		sample->stack = previous.stack += get_below(d, nodes - previous.stack);
 	ARRAY_FOREACH(sample, series->samples) {
-		sample->slot = get_u32(d) + (sample->stack == previous.stack ? previous.slot : 0);
-		previous = *sample;
+		if (column == COLUMN_STACK) {
+			sample->stack = stack += get_below(d, nodes - stack);
+		} else if (column == COLUMN_SLOT) {
+			sample->slot = slot = get_u32(d) + (sample->stack == stack ? slot : 0);
+			stack = sample->stack;
+		} else if (column == COLUMN_THREAD) {
+			sample->thread = get_thread(d);
+		} else if (column == COLUMN_LINES) {
+			sample->lines = get_lines(d, lines_used);
+		} else if (column == COLUMN_COUNT) {
+			sample->count = get(d);
+		} else {
+			sample->value = (int64_t)get_sum(d, sample->count * series->key.period);
+		}
 	}
-	ARRAY_FOREACH(sample, series->samples)
-		sample->thread = get_thread(d);
-	ARRAY_FOREACH(sample, series->samples)
-		sample->lines = get_below(d, interner_count(&d->batch->lines));
-	ARRAY_FOREACH(sample, series->samples)
-		sample->count = get(d);
-	ARRAY_FOREACH(sample, series->samples)
-		sample->value = (int64_t)get_sum(d, sample->count * series->key.period);
 }
 
+/* In version 1 each series has columns of its own. */
 static void read_series(struct decoder *d)
 {
+	size_t room = cursor_left(&d->in) / SAMPLE_COLUMNS;
+	uint32_t lines_used = 0;
+
 	GET_ARRAY(d, d->batch->series, 7);
 	ARRAY_FOREACH(series, d->batch->series) {
 		series->key.type = get_string(d);
@@ -228,8 +272,16 @@ static void read_series(struct decoder *d)
 		series->key.scale = get_below(d, BATCH_MAX_SCALE + 1);
 		series->key.flags = get_below(d, 1 << 16);
 		series->key.period = get_signed(d);
-		read_samples(d, series);
+		GET_ARRAY(d, series->samples, SAMPLE_COLUMNS);
+		require(d, series->samples.count <= room);
+		room -= series->samples.count;
+		for (enum sample_column column = 0; d->version == 1 && column < SAMPLE_COLUMNS;
+		     column++)
+			read_column(d, column, series, &lines_used);
 	}
+	for (enum sample_column column = 0; d->version > 1 && column < SAMPLE_COLUMNS; column++)
+		ARRAY_FOREACH(series, d->batch->series)
+			read_column(d, column, series, &lines_used);
 }
 
 static void read_kept_spans(struct decoder *d, struct span_group *group)
@@ -342,7 +394,8 @@ static void (*const readers[])(struct decoder *d) = {
 	[SECTION_SPREADS] = read_spreads,
 };
 
-int batch_decode_sections(const void *bytes, size_t size, struct batch **ret, struct error *err)
+int batch_decode_sections(const void *bytes, size_t size, unsigned version, struct batch **ret,
+                          struct error *err)
 {
 	AUTO(batch_freep) struct batch *batch = batch_new();
 	struct cursor body = cursor_over(bytes, size);
@@ -352,7 +405,7 @@ int batch_decode_sections(const void *bytes, size_t size, struct batch **ret, st
 		return error_nomem(err);
 	for (uint64_t previous = 0; cursor_left(&body);) {
 		uint64_t tag = cursor_varint(&body);
-		struct decoder d = {batch, cursor_slice(&body, cursor_varint(&body))};
+		struct decoder d = {batch, cursor_slice(&body, cursor_varint(&body)), version};
 
 		if (body.failed || tag <= previous)
 			return error_damaged(err, "its sections are cut or out of order");
@@ -377,7 +430,8 @@ int batch_decode_sections(const void *bytes, size_t size, struct batch **ret, st
 int batch_decode(const void *bytes, size_t size, struct batch **ret, struct error *err)
 {
 	AUTO(buffer_release) struct buffer body = {0};
+	unsigned version = 0;
 
-	return envelope_open(BATCH_MAGIC, bytes, size, &body, err)
-	               ?: batch_decode_sections(body.data, body.size, ret, err);
+	return envelope_open(BATCH_MAGIC, bytes, size, &body, &version, err)
+	               ?: batch_decode_sections(body.data, body.size, version, ret, err);
 }

@@ -7,7 +7,9 @@ struct encoder {
 	const struct batch *batch;
 	const uint64_t *frame_refs;
 	uint32_t *frame_ids, *node_ids; /* as written, by the batch's own id */
-	struct buffer section;
+	ARRAY(struct sample) samples;   /* of all series in turn, as written */
+	ARRAY(uint32_t) line_order;     /* the batch's own ids, as written */
+	struct columns section;
 };
 
 struct ordered {
@@ -26,18 +28,23 @@ static void *allocate(struct encoder *e, size_t count, size_t size)
 {
 	void *items = calloc(count + 1, size);
 
-	e->section.failed |= !items;
+	e->section.bytes.failed |= !items;
 	return items;
 }
 
 static void put(struct encoder *e, uint64_t number)
 {
-	buffer_put_varint(&e->section, number);
+	buffer_put_varint(&e->section.bytes, number);
+}
+
+static void end_column(struct encoder *e)
+{
+	columns_end(&e->section);
 }
 
 static void put_signed(struct encoder *e, int64_t number)
 {
-	buffer_put_zigzag(&e->section, number);
+	buffer_put_zigzag(&e->section.bytes, number);
 }
 
 /* Wraps around, as does the reader's sum, so any two numbers have a difference. */
@@ -52,7 +59,7 @@ static void put_interned(struct encoder *e, const struct interner *strings)
 	ARRAY_FOREACH(run, strings->runs)
 		put(e, run->size);
 	ARRAY_FOREACH(run, strings->runs)
-		buffer_append(&e->section, run->bytes, run->size);
+		buffer_append(&e->section.bytes, run->bytes, run->size);
 }
 
 static void write_strings(struct encoder *e)
@@ -64,7 +71,7 @@ static void write_header(struct encoder *e)
 {
 	const struct batch *batch = e->batch;
 
-	buffer_append(&e->section, batch->run, RUN_ID_SIZE);
+	buffer_append(&e->section.bytes, batch->run, RUN_ID_SIZE);
 	put(e, batch->sequence);
 	put_signed(e, batch->start);
 	put_difference(e, batch->end, batch->start);
@@ -143,23 +150,26 @@ static void write_tree(struct encoder *e)
 {
 	const struct tree *tree = &e->batch->tree;
 	size_t count = tree->nodes.count;
-	AUTO_FREE uint32_t *frames = allocate(e, count, sizeof(*frames));
+	AUTO_FREE int64_t *steps = allocate(e, count, sizeof(*steps));
 	AUTO_FREE uint32_t *depths = allocate(e, count, sizeof(*depths));
 
 	number_nodes(e);
-	if (e->section.failed)
+	if (e->section.bytes.failed)
 		return;
 	for (uint32_t id = 1; id <= count; id++) {
 		struct tree_node node = tree_get(tree, id);
 
-		frames[e->node_ids[id]] = e->frame_ids[node.frame];
+		/* A callee was mostly first seen soon after its caller, so their ids are near. */
+		steps[e->node_ids[id]] = (int64_t)e->frame_ids[node.frame] -
+		                         e->frame_ids[tree_get(tree, node.parent).frame];
 		depths[e->node_ids[id]] = depths[e->node_ids[node.parent]] + 1;
 	}
 	put(e, count);
 	for (size_t at = 1; at <= count; at++)
 		put(e, depths[at - 1] + 1 - depths[at]);
+	end_column(e);
 	for (size_t at = 1; at <= count; at++)
-		put(e, frames[at]);
+		put_signed(e, steps[at]);
 }
 
 static void write_threads(struct encoder *e)
@@ -177,54 +187,83 @@ static void write_threads(struct encoder *e)
 	}
 }
 
+/* Also numbers the lines by first use, so that a first use costs next to nothing. */
+static void order_samples(struct encoder *e)
+{
+	size_t line_count = interner_count(&e->batch->lines);
+	AUTO_FREE uint32_t *line_ids = allocate(e, line_count, sizeof(*line_ids));
+	bool *failed = &e->section.bytes.failed;
+
+	ARRAY_FOREACH(series, e->batch->series) {
+		size_t first = e->samples.count, count = series->samples.count;
+
+		*failed |= ARRAY_RESERVE(e->samples, first + count + 1) < 0;
+		if (*failed)
+			return;
+		ARRAY_FOREACH(sample, series->samples) {
+			e->samples.items[e->samples.count++] = *sample;
+			ARRAY_LAST(e->samples).stack = e->node_ids[sample->stack];
+		}
+		qsort(e->samples.items + first, count, sizeof(struct sample), sample_compare);
+	}
+	*failed |= ARRAY_RESERVE(e->line_order, line_count) < 0;
+	if (*failed)
+		return;
+	ARRAY_FOREACH(sample, e->samples) {
+		if (sample->lines && !line_ids[sample->lines]) {
+			e->line_order.items[e->line_order.count++] = sample->lines;
+			line_ids[sample->lines] = e->line_order.count;
+		}
+		sample->lines = line_ids[sample->lines];
+	}
+}
+
 static void write_lines(struct encoder *e)
 {
-	put(e, e->batch->lines.runs.count);
-	for (uint32_t id = 1; id < interner_count(&e->batch->lines); id++) {
-		size_t count;
-		const struct source_line *lines = batch_get_lines(e->batch, id, &count);
+	size_t count;
 
+	order_samples(e);
+	put(e, e->line_order.count);
+	ARRAY_FOREACH(id, e->line_order) {
+		(void)batch_get_lines(e->batch, *id, &count);
 		put(e, count);
-		for (size_t i = 0; i < count; i++) {
-			put(e, lines[i].depth);
-			put(e, lines[i].file);
-			put(e, lines[i].line);
+	}
+	for (int column = 0; column < 3; column++) {
+		end_column(e);
+		ARRAY_FOREACH(id, e->line_order) {
+			const struct source_line *line = batch_get_lines(e->batch, *id, &count);
+
+			for (; count; count--, line++)
+				put(e, column == 0   ? line->depth
+				       : column == 1 ? line->file
+				                     : line->line);
 		}
 	}
 }
 
-static void write_samples(struct encoder *e, const struct series *series)
+/* `previous` is blank at the start of a series. */
+static void put_field(struct encoder *e, enum sample_column column, const struct sample *sample,
+                      const struct sample *previous, int64_t period, uint32_t *lines_used)
 {
-	size_t count = series->samples.count;
-	AUTO_FREE struct sample *samples = allocate(e, count, sizeof(*samples));
-
-	if (!samples)
-		return;
-	for (size_t i = 0; i < count; i++) {
-		samples[i] = series->samples.items[i];
-		samples[i].stack = e->node_ids[samples[i].stack];
-	}
-	qsort(samples, count, sizeof(*samples), sample_compare);
-	put(e, count);
-	for (size_t i = 0; i < count; i++)
-		put(e, samples[i].stack - (i ? samples[i - 1].stack : 0));
-	for (size_t i = 0; i < count; i++) {
-		bool same_stack = i && samples[i].stack == samples[i - 1].stack;
-
-		put(e, samples[i].slot - (same_stack ? samples[i - 1].slot : 0));
-	}
-	for (size_t i = 0; i < count; i++)
-		put(e, samples[i].thread);
-	for (size_t i = 0; i < count; i++)
-		put(e, samples[i].lines);
-	for (size_t i = 0; i < count; i++)
-		put(e, samples[i].count);
-	for (size_t i = 0; i < count; i++)
-		put_difference(e, samples[i].value, samples[i].count * series->key.period);
+	if (column == COLUMN_STACK)
+		put(e, sample->stack - previous->stack);
+	else if (column == COLUMN_SLOT)
+		put(e, sample->slot - (sample->stack == previous->stack ? previous->slot : 0));
+	else if (column == COLUMN_THREAD)
+		put(e, sample->thread);
+	else if (column == COLUMN_LINES)
+		put(e, sample->lines > *lines_used ? (++*lines_used, 0) : sample->lines + 1ULL);
+	else if (column == COLUMN_COUNT)
+		put(e, sample->count);
+	else
+		put_difference(e, sample->value, sample->count * period);
 }
 
 static void write_series(struct encoder *e)
 {
+	static const struct sample blank = {0};
+	uint32_t lines_used = 0;
+
 	put(e, e->batch->series.count);
 	ARRAY_FOREACH(series, e->batch->series) {
 		put(e, series->key.type);
@@ -233,7 +272,16 @@ static void write_series(struct encoder *e)
 		put(e, series->key.scale);
 		put(e, series->key.flags);
 		put_signed(e, series->key.period);
-		write_samples(e, series);
+		put(e, series->samples.count);
+	}
+	for (enum sample_column column = 0; column < SAMPLE_COLUMNS; column++) {
+		const struct sample *sample = e->samples.items;
+
+		end_column(e);
+		ARRAY_FOREACH(series, e->batch->series)
+			for (size_t i = 0; i < series->samples.count; i++, sample++)
+				put_field(e, column, sample, i ? sample - 1 : &blank,
+				          series->key.period, &lines_used);
 	}
 }
 
@@ -363,28 +411,46 @@ static const struct {
 	{SECTION_SPREADS, write_spreads},
 };
 
+static void add_section(struct columns *body, enum batch_section tag, struct columns *section)
+{
+	body->bytes.failed |= section->bytes.failed;
+	/* Less is nothing, or a count of zero. */
+	if (section->bytes.size > 1) {
+		buffer_put_varint(&body->bytes, tag);
+		buffer_put_varint(&body->bytes, section->bytes.size);
+		ARRAY_FOREACH(end, section->ends)
+			body->bytes.failed |= ARRAY_PUSH(body->ends, body->bytes.size + *end) < 0;
+		buffer_append(&body->bytes, section->bytes.data, section->bytes.size);
+		columns_end(body);
+	}
+	buffer_truncate(&section->bytes, 0);
+	section->ends.count = 0;
+}
+
+static void encoder_release(struct encoder *e)
+{
+	free(e->frame_ids);
+	free(e->node_ids);
+	ARRAY_FREE(e->samples);
+	ARRAY_FREE(e->line_order);
+	columns_release(&e->section);
+}
+
 int batch_encode(const struct batch *batch, const uint64_t *frame_refs, struct buffer *out,
                  struct error *err)
 {
-	AUTO_FREE uint32_t *frame_ids = calloc(batch_frame_count(batch), sizeof(*frame_ids));
-	AUTO_FREE uint32_t *node_ids = calloc(tree_count(&batch->tree), sizeof(*node_ids));
-	struct encoder e = {batch, frame_refs, frame_ids, node_ids, {0}};
-	AUTO(buffer_release) struct buffer body = {0};
+	AUTO(encoder_release) struct encoder e = {.batch = batch, .frame_refs = frame_refs};
+	AUTO(columns_release) struct columns body = {0};
 
 	if (batch->frame_refs.count && !frame_refs)
 		return error_set(err, -ENOTSUP, "a batch without its frames cannot be encoded");
-	if (!frame_ids || !node_ids || batch_failed(batch))
+	e.frame_ids = calloc(batch_frame_count(batch), sizeof(*e.frame_ids));
+	e.node_ids = calloc(tree_count(&batch->tree), sizeof(*e.node_ids));
+	if (!e.frame_ids || !e.node_ids || batch_failed(batch))
 		return error_nomem(err);
-	for (size_t i = 0; i < COUNT_OF(sections) && !body.failed; i++) {
-		buffer_truncate(&e.section, 0);
+	for (size_t i = 0; i < COUNT_OF(sections) && !body.bytes.failed; i++) {
 		sections[i].write(&e);
-		body.failed = e.section.failed;
-		if (e.section.size <= 1)
-			continue; /* nothing, or a count of zero */
-		buffer_put_varint(&body, sections[i].tag);
-		buffer_put_varint(&body, e.section.size);
-		buffer_append(&body, e.section.data, e.section.size);
+		add_section(&body, sections[i].tag, &e.section);
 	}
-	buffer_release(&e.section);
 	return envelope_seal(BATCH_MAGIC, &body, out, err);
 }

@@ -7,6 +7,8 @@
 #include "profile/codec.h"
 
 #define COMPRESSION_LEVEL 3
+/* A shorter column does not pay for tables. */
+#define MIN_COLUMN_BYTES 600
 
 DEFINE_CLEANUP(ZSTD_CCtx *, ZSTD_freeCCtx)
 
@@ -21,32 +23,58 @@ int error_too_new(struct error *err)
 	                 "the batch was written by a newer flamewell: upgrade this one");
 }
 
-int envelope_seal(const char *magic, const struct buffer *body, struct buffer *out,
+void columns_end(struct columns *columns)
+{
+	columns->bytes.failed |= ARRAY_PUSH(columns->ends, columns->bytes.size) < 0;
+}
+
+void columns_release(struct columns *columns)
+{
+	buffer_release(&columns->bytes);
+	ARRAY_FREE(columns->ends);
+}
+
+/* Yields 0, or an error code of zstd's. */
+static size_t compress(ZSTD_CCtx *context, const struct columns *body, ZSTD_outBuffer *to)
+{
+	ZSTD_inBuffer from = {body->bytes.data, 0, 0};
+	size_t status = ZSTD_CCtx_setPledgedSrcSize(context, body->bytes.size);
+
+	(void)ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+	(void)ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+	ARRAY_FOREACH(end, body->ends) {
+		from.size = *end;
+		if (!status && from.size - from.pos >= MIN_COLUMN_BYTES)
+			status = ZSTD_compressStream2(context, to, &from, ZSTD_e_flush);
+	}
+	from.size = body->bytes.size;
+	return status ?: ZSTD_compressStream2(context, to, &from, ZSTD_e_end);
+}
+
+int envelope_seal(const char *magic, const struct columns *body, struct buffer *out,
                   struct error *err)
 {
 	AUTO(ZSTD_freeCCtxp) ZSTD_CCtx *context = ZSTD_createCCtx();
-	size_t size = ZSTD_compressBound(body->size);
-	char *room;
+	ZSTD_outBuffer to = {.size = ZSTD_compressBound(body->bytes.size) + 8 * body->ends.count};
+	size_t status;
 
-	if (body->size > BATCH_MAX_BYTES)
+	if (body->bytes.size > BATCH_MAX_BYTES)
 		return error_set(err, -EFBIG, "one window holds more than 1 GiB: split the input");
 	buffer_puts(out, magic);
 	buffer_put_varint(out, BATCH_FORMAT_VERSION);
-	room = buffer_reserve(out, size);
-	if (!context || !room || body->failed)
+	to.dst = buffer_reserve(out, to.size);
+	if (!context || !to.dst || body->bytes.failed)
 		return error_nomem(err);
-	(void)ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
-	(void)ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
-	size = ZSTD_compress2(context, room, size, body->data, body->size);
-	if (ZSTD_isError(size))
+	status = compress(context, body, &to);
+	if (status)
 		return error_set(err, -ENOMEM, "cannot compress a batch: %s",
-		                 ZSTD_getErrorName(size));
-	buffer_commit(out, size);
+		                 ZSTD_getErrorName(status));
+	buffer_commit(out, to.pos);
 	return 0;
 }
 
 int envelope_open(const char *magic, const void *bytes, size_t size, struct buffer *ret,
-                  struct error *err)
+                  unsigned *ret_version, struct error *err)
 {
 	struct cursor in = cursor_over(bytes, size);
 	const uint8_t *found = cursor_take(&in, strlen(magic));
@@ -71,5 +99,6 @@ int envelope_open(const char *magic, const void *bytes, size_t size, struct buff
 	if (ZSTD_isError(expanded))
 		return error_damaged(err, ZSTD_getErrorName(expanded));
 	buffer_commit(ret, expanded);
+	*ret_version = version;
 	return 0;
 }

@@ -27,8 +27,9 @@ static uint64_t common_divisor(uint64_t divisor, int64_t value)
 }
 
 /* Values are mostly multiples of a period, so they are written in units of their divisor. */
-static void put_list(const struct total *items, size_t count, struct buffer *out)
+static void put_list(const struct total *items, size_t count, struct columns *body)
 {
+	struct buffer *out = &body->bytes;
 	uint64_t divisor = 0;
 	int64_t unit;
 
@@ -39,6 +40,7 @@ static void put_list(const struct total *items, size_t count, struct buffer *out
 	buffer_put_varint(out, unit);
 	for (size_t i = 0; i < count; i++)
 		buffer_put_varint(out, items[i].ref - (i ? items[i - 1].ref : 0));
+	columns_end(body);
 	for (size_t i = 0; i < count; i++)
 		buffer_put_zigzag(out, items[i].self / unit);
 	for (size_t i = 0; i < count; i++)
@@ -48,12 +50,13 @@ static void put_list(const struct total *items, size_t count, struct buffer *out
 
 int totals_encode(const struct totals *totals, struct buffer *out, struct error *err)
 {
-	AUTO(buffer_release) struct buffer body = {0};
+	AUTO(columns_release) struct columns body = {0};
 
-	buffer_put_varint(&body, totals->series.count);
+	buffer_put_varint(&body.bytes, totals->series.count);
 	ARRAY_FOREACH(series, totals->series) {
 		put_list(series->functions.items, series->functions.count, &body);
 		put_list(series->images.items, series->images.count, &body);
+		columns_end(&body);
 	}
 	return envelope_seal(TOTALS_MAGIC, &body, out, err);
 }
@@ -90,8 +93,9 @@ int totals_decode(const void *bytes, size_t size, struct totals *ret, struct err
 {
 	AUTO(buffer_release) struct buffer body = {0};
 	struct cursor in;
+	unsigned version;
 
-	if (envelope_open(TOTALS_MAGIC, bytes, size, &body, err) < 0)
+	if (envelope_open(TOTALS_MAGIC, bytes, size, &body, &version, err) < 0)
 		return err->code;
 	in = cursor_over(body.data, body.size);
 	for (size_t left = get_count(&in, 4); left; left--) {

@@ -85,10 +85,12 @@ test('a database of schema 1 is upgraded whole, and then rolls up', ['sqlite3'],
   box.run(['sqlite3', 'flamewell.db', `.read ${ROOT}/tests/fixtures/schema-1.sql`]);
   assert.match(box.flamewell(['report'], { status: 1 }).stderr, /older flamewell: run flamewell serve/);
   await box.serve(['--no-collect']);
-  const rollups = () => box.run(['sqlite3', 'flamewell.db', 'SELECT count(*) FROM block WHERE tier > 0']).stdout;
+  const rollups = () => box.run(['sqlite3', 'flamewell.db', 'SELECT count(DISTINCT tier) FROM block WHERE tier > 0']).stdout;
   await until(() => rollups() === '3\n', 'a rollup in each tier');
   const folded = (range) => box.flamewell(['export', '--range', range, '--where', 'host=web-1']).stdout;
   assert.equal(folded('@before'), 'main;parse 3\nmain;render;draw 4.5\n');
   assert.equal(folded('@last'), folded('@before'));
   assert.equal(folded('all'), 'main;parse 6\nmain;render;draw 9\n');
+  const lines = box.json(['report', '--range', '@spin', '--by', 'thread,line']).rows[0].rows;
+  assert.deepEqual(lines.map((row) => [row.name, row.self]), [['spin.c:2', 17017017], ['spin.c:5', 1001001], ['sysdeps/unix/syscall-template.S:117', 1001001], ['spin.c:6', 0]]);
 });

@@ -18,7 +18,10 @@ static struct batch *random_batch(uint64_t *seed)
 		struct sample sample = {.slot = random_below(seed, 50), .count = left};
 
 		stack = batch_push_frame(batch, random_below(seed, 5) ? stack : 0, &frame);
+		struct source_line lines[] = {{0, key.type, random_below(seed, 3)}, {2, 0, 300}};
+
 		sample.stack = stack;
+		sample.lines = batch_lines(batch, lines, random_below(seed, 3));
 		sample.thread = batch_thread(batch, random_below(seed, 4), 9, name);
 		sample.value = (int64_t)random_next(seed) >> 20;
 		batch_add_sample(batch, batch_series(batch, &key), &sample);
@@ -44,7 +47,13 @@ static uint64_t fingerprint(const struct batch *batch)
 			uint64_t mix = sample->value +
 			               31 * (sample->count + 1009ULL * sample->slot) +
 			               batch_get_thread(batch, sample->thread).pid;
+			size_t count;
+			const struct source_line *line =
+				batch_get_lines(batch, sample->lines, &count);
 
+			for (; count; count--, line++)
+				mix = random_next(&mix) + line->depth + 5 * line->line +
+				      7 * line->file;
 			for (uint32_t at = sample->stack; at;
 			     at = tree_get(&batch->tree, at).parent)
 				mix = random_next(&mix) +
