@@ -139,7 +139,7 @@ function halves(history, length) {
 
 async function showQueries(sandbox, history) {
   console.log(`\nOver HTTP, with a warm page cache; ms is the median of ${ROUNDS}.`);
-  const row = table(['route', 'range', 'ends before', 'ms', 'first ms', 'CPU ms', 'peak MiB', 'resolution', 'pruned', 'answered for']);
+  const row = table(['route      ', 'range', 'ends before', 'ms', 'first ms', 'CPU ms', 'peak MiB', 'resolution', 'pruned', 'answered for']);
   const results = [];
   const show = async (route, words) => {
     const name = duration(words.range[1] - words.range[0]);
