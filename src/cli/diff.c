@@ -54,7 +54,7 @@ static void put_method(const struct diff *diff, struct buffer *out)
 	              by_run ? diff->runs[SIDE_BASE] : trial->sides[SIDE_BASE].count,
 	              by_run ? diff->runs[SIDE_NEW] : trial->sides[SIDE_NEW].count,
 	              by_run ? "runs" : "slices", 100 * trial->min_change);
-	if (trial->in_time && text_equal(diff->drift, "unchecked"))
+	if (trial->sides[SIDE_BASE].seconds > 0 && text_equal(diff->drift, "unchecked"))
 		buffer_printf(out,
 		              "Drift is unchecked: that takes a base of time, and %d times as much "
 		              "data before it.\n",

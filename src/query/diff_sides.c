@@ -129,7 +129,8 @@ static void take_slices(struct diff *diff, struct slicer *slicer, enum side side
 	if (from->presence)
 		extent->covered = MIN(extent->covered, from->covered);
 	trial->sides[side] = TAKE(*(by_run ? &from->by_run : &from->by_time), (struct slices){0});
-	trial->in_time |= !by_run && !from->by_file;
+	if (!by_run && !from->by_file)
+		trial->sides[side].seconds = share_of(extent->covered, NS_PER_SECOND);
 
 	/* A level comes weighted, so that its blocks add up to its mean. */
 	slices_finish(&trial->sides[side], from->is_level ? 1
@@ -200,7 +201,7 @@ static int check_drift(struct store *store, const struct sides *sides, struct di
 	struct sides earlier = {.query = sides->query};
 
 	/* What came before a snapshot may be of other programs. */
-	if (sides->ranges[SIDE_BASE].snapshot[0] || !diff->trial.in_time || diff->runs[SIDE_BASE] ||
+	if (sides->ranges[SIDE_BASE].snapshot[0] || diff->trial.sides[SIDE_BASE].seconds == 0 ||
 	    length <= 0 || length > end / DRIFT_RANGES)
 		return 0;
 	side->time = (struct time_range){end - DRIFT_RANGES * length, end};

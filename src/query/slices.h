@@ -26,6 +26,7 @@ struct slices {
 	struct slice each[MAX_SLICES];
 	size_t count;
 	double samples;
+	double seconds; /* in all, if they are stretches of time; else 0 */
 	bool has_negatives;
 };
 

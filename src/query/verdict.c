@@ -10,6 +10,12 @@
  */
 #define SHARE_INFLATION 1.4
 #define RATE_INFLATION 2.5
+/* A shorter range holds fewer bursts than slices, and its slices hide more of its noise. */
+#define FULL_SECONDS 300
+#define MAX_SHORTNESS 6
+#define LARGE_SHARE 0.02
+#define MAX_LARGE_FUNCTIONS 100 /* on the two sides */
+#define CHANCE_EXCESS 1.5       /* sampling alone often gives this many times its own variance */
 /* Values that are not counted are taken to be this exact in each slice, at best. */
 #define BEST_PRECISION 0.01
 #define MAX_LOG_RATIO 4
@@ -45,11 +51,11 @@ static double least_variance(const struct trial *trial, const struct test *test,
 	return (samples * share * (1 - share) + count) * pow(full / samples, 2);
 }
 
-static struct estimate measure_side(const struct trial *trial, struct test *test, enum side side)
+/* Sets the test's level too. */
+static struct estimate observe(const struct trial *trial, struct test *test, enum side side)
 {
 	const struct slices *slices = &trial->sides[side];
-	double parts[MAX_SLICES], wholes[MAX_SLICES], least;
-	double inflation = !trial->in_time ? 1 : test->by_rate ? RATE_INFLATION : SHARE_INFLATION;
+	double parts[MAX_SLICES], wholes[MAX_SLICES];
 	struct estimate estimate;
 	size_t count = 0;
 
@@ -60,8 +66,61 @@ static struct estimate measure_side(const struct trial *trial, struct test *test
 	}
 	estimate = ratio_estimate(parts, wholes, count);
 	test->level[side] = estimate.mean;
-	least = least_variance(trial, test, side);
-	estimate.variance = least + fmax(estimate.variance - least, 0) * inflation;
+	return estimate;
+}
+
+/* How far a level moves when the function's cost changes by a factor of e. */
+static double leverage(const struct test *test, enum side side)
+{
+	return test->level[side] * (test->by_rate ? 1 : 1 - test->level[side]);
+}
+
+static int by_value(const void *a, const void *b)
+{
+	return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+/* The median over the large functions, on both sides, of the relative variance that bursts add. */
+static double usual_burstiness(const struct trial *trial, bool by_rate)
+{
+	double each[MAX_LARGE_FUNCTIONS];
+	size_t count = 0;
+
+	for (uint32_t frame = 1; frame < trial->frame_count; frame++) {
+		for (int side = 0; side < SIDE_COUNT && count < COUNT_OF(each); side++) {
+			struct test test = {.frame = frame, .by_rate = by_rate};
+			double variance;
+
+			if (slices_value(&trial->sides[side], frame, MEASURE_SELF) <
+			    LARGE_SHARE * trial->whole[side])
+				continue;
+			variance = observe(trial, &test, side).variance;
+			variance -= least_variance(trial, &test, side);
+			each[count++] = variance > 0 ? variance / pow(leverage(&test, side), 2) : 0;
+		}
+	}
+	qsort(each, count, sizeof(*each), by_value);
+	return count ? each[(count - 1) / 2] : 0;
+}
+
+static struct estimate measure_side(const struct trial *trial, struct test *test, enum side side)
+{
+	struct estimate estimate = observe(trial, test, side);
+	double least = least_variance(trial, test, side), seconds = trial->sides[side].seconds;
+	double excess = fmax(estimate.variance - least, 0);
+
+	if (seconds > 0) {
+		double shortness = fmin(fmax(FULL_SECONDS / seconds, 1), MAX_SHORTNESS);
+		/* In a short range a function may look calm by chance, so the others speak for it.
+		 */
+		double bursts =
+			fmax(estimate.variance - CHANCE_EXCESS * least,
+		             trial->burstiness[test->by_rate] * pow(leverage(test, side), 2));
+
+		excess = (excess + bursts * (shortness - 1)) *
+		         (test->by_rate ? RATE_INFLATION : SHARE_INFLATION);
+	}
+	estimate.variance = least + excess;
 	return estimate;
 }
 
@@ -202,6 +261,8 @@ int trial_run(struct trial *trial)
 	}
 	if (!enough)
 		return 0;
+	for (int by_rate = 0; by_rate <= 1; by_rate++)
+		trial->burstiness[by_rate] = usual_burstiness(trial, by_rate);
 	for (uint32_t frame = 0; frame < trial->frame_count; frame++)
 		if ((frame && add_tests(trial, frame, MEASURE_SELF) < 0) ||
 		    add_tests(trial, frame, MEASURE_TOTAL) < 0)

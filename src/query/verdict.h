@@ -54,11 +54,11 @@ struct trial {
 	size_t frame_count;
 	enum rate_basis rate_basis;
 	bool sampled;      /* the values come from counting samples, which is noisy by itself */
-	bool in_time;      /* the slices are stretches of time, so neighbours resemble each other */
 	double min_change; /* usually MIN_CHANGE */
 
 	ARRAY(struct test) tests; /* by frame; none with too few slices */
 	double whole[SIDE_COUNT]; /* the total, with negative values counted as positive */
+	double burstiness[2];     /* of shares and of rates */
 	bool drift_checked;
 };
 

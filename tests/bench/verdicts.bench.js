@@ -14,6 +14,7 @@ const SCENARIOS = [
   ['bursty', 5, 3920, 2000, true],
   ['bursty,history', 5, 3920, 400, true],
   ['bursty', 5, 400, 400, false],
+  ['bursty', 1, 3920, 500, false],
   ['bursty', 60, 3920, 100, true],
   ['bursty,drifts', 60, 3920, 100, false],
   ['bursty,drifts,history', 60, 3920, 100, true],

@@ -107,6 +107,7 @@ static void add_window(struct service *service, struct slices *slices, size_t sl
 	functions[ROOT].total = sums.total;
 	sums.samples = (uint64_t)sums.total;
 	service->window++;
+	slices->seconds += WINDOW_SECONDS;
 	slices->each[slice].length += WINDOW_SECONDS;
 	if (slices_add(slices, slice, &sums) < 0)
 		abort();
@@ -128,7 +129,6 @@ static void judge_pair(struct service *service, struct outcome *outcome)
 	struct trial trial = {.frame_count = FRAMES,
 	                      .rate_basis = RATE_PER_SECOND,
 	                      .sampled = true,
-	                      .in_time = true,
 	                      .min_change = MIN_CHANGE};
 	bool found = false;
 

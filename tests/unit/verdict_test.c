@@ -11,6 +11,14 @@ TEST(at_most_one_in_twenty_equal_pairs_raises_an_alarm)
 	assert_in_range(simulate(&five_bursty_minutes, 300, 1).alarms, 0, 15);
 }
 
+TEST(a_minute_holds_few_bursts_and_raises_no_more_alarms)
+{
+	struct scenario minute = five_bursty_minutes;
+
+	minute.windows = 6;
+	assert_in_range(simulate(&minute, 300, 1).alarms, 0, 15);
+}
+
 TEST(one_to_two_percent_is_found_nine_times_in_ten)
 {
 	struct scenario slowed = five_bursty_minutes;
@@ -23,6 +31,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(at_most_one_in_twenty_equal_pairs_raises_an_alarm),
+		cmocka_unit_test(a_minute_holds_few_bursts_and_raises_no_more_alarms),
 		cmocka_unit_test(one_to_two_percent_is_found_nine_times_in_ten),
 	};
 
