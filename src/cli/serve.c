@@ -29,23 +29,15 @@ static void daemon_release(struct daemon *daemon)
 	arguments_release(&daemon->args);
 }
 
-static bool was_typed(const struct arguments *args, const char *name)
-{
-	ARRAY_FOREACH(flag, args->flags)
-		if (flag->source == SOURCE_COMMAND_LINE && text_equal(flag->name, name))
-			return true;
-	return false;
-}
-
 /* A config file may serve both a collector and a viewer, so only what was typed can be amiss. */
 static int check_unused(const struct arguments *args, struct error *err)
 {
 	for (const struct flag *flag = collect_flags; flag->name; flag++) {
-		if (!arguments_has(args, "no-collect") || !was_typed(args, flag->name))
+		if (!arguments_has(args, "no-collect") || !settings_was_typed(args, flag->name))
 			continue;
 		error_format(err, -EINVAL, "--%s does nothing with --no-collect: drop one of them",
 		             flag->name);
-		if (was_typed(args, "no-collect"))
+		if (settings_was_typed(args, "no-collect"))
 			return err->code;
 		settings_blame(args, err);
 		log_warning("%s", err->message);

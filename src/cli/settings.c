@@ -203,6 +203,9 @@ static bool is_hidden(const struct arguments *args, const struct given_flag *off
 	ARRAY_FOREACH(other, args->offers) {
 		bool ends_it = other->source == offer->source && other > offer && other->is_off;
 
+		/* One file may name a database for the writers and a server for the readers. */
+		ends_it |= other->source == offer->source && offer->source < SOURCE_COMMAND_LINE &&
+		           text_equal(offer->name, "db") && text_equal(other->name, "server");
 		if ((other->source > offer->source || ends_it) && setting_replaces(other, offer))
 			return true;
 	}
@@ -218,6 +221,14 @@ int settings_choose(struct arguments *args, struct error *err)
 			    ARRAY_PUSH(args->flags, *offer) < 0)
 				return error_nomem(err);
 	return 0;
+}
+
+bool settings_was_typed(const struct arguments *args, const char *name)
+{
+	ARRAY_FOREACH(flag, args->flags)
+		if (flag->source == SOURCE_COMMAND_LINE && text_equal(flag->name, name))
+			return true;
+	return false;
 }
 
 int settings_copy(const struct arguments *from, struct arguments *ret, struct error *err)

@@ -31,6 +31,9 @@ int settings_offer_file(struct arguments *args, const struct command *command,
 /* Makes `args->flags` afresh: the offers that no stronger one hides. */
 int settings_choose(struct arguments *args, struct error *err);
 
+/* Whether the flag is in force, and from the command line. */
+bool settings_was_typed(const struct arguments *args, const char *name);
+
 /* Of the flags and offers alone. */
 int settings_copy(const struct arguments *from, struct arguments *ret, struct error *err);
 

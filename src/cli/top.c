@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/database.h"
+#include "cli/settings.h"
 #include "cli/top_screen.h"
 #include "cli/top_view.h"
 
@@ -57,9 +58,9 @@ static int open_database(const struct arguments *args, struct store **ret, struc
 {
 	int status = database_open_for_reading(args, ret, err);
 
-	if (status < 0 && status != -ENOENT && !arguments_has(args, "db"))
+	if (status < 0 && status != -ENOENT && !settings_was_typed(args, "db"))
 		log_warning("%s", err->message);
-	return arguments_has(args, "db") ? status : 0;
+	return settings_was_typed(args, "db") ? status : 0;
 }
 
 static int run(const struct arguments *args, struct error *err)

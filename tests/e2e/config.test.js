@@ -76,6 +76,7 @@ test('every command takes its database and its own keys from the file', (box) =>
   assert.deepEqual(JSON.parse(box.flamewell(['report'], { env }).stdout).rows.map((row) => row.name), ['a']);
   assert.equal(box.flamewell(['export'], { env }).stdout, 'a 2\nb 1\n');
   assert.equal(box.flamewell(['export', '--db', 'from-env.db'], { env }).stdout, 'c 1\n');
+  box.flamewell(['top', '--once'], { env: { FLAMEWELL_DB: 'not-made-yet.db' } });
   assert.ok(!fs.existsSync(box.path('flamewell.db')));
 });
 
