@@ -87,7 +87,7 @@ test('a database of schema 1 is upgraded whole, and then rolls up', ['sqlite3'],
   await box.serve(['--no-collect']);
   const rollups = () => box.run(['sqlite3', 'flamewell.db', 'SELECT count(DISTINCT tier) FROM block WHERE tier > 0']).stdout;
   await until(() => rollups() === '3\n', 'a rollup in each tier');
-  const folded = (range) => box.flamewell(['export', '--range', range, '--where', 'host=web-1']).stdout;
+  const folded = (range) => box.flamewell(['export', '--range', range, '--type', 'samples', '--where', 'host=web-1']).stdout;
   assert.equal(folded('@before'), 'main;parse 3\nmain;render;draw 4.5\n');
   assert.equal(folded('@last'), folded('@before'));
   assert.equal(folded('all'), 'main;parse 6\nmain;render;draw 9\n');
