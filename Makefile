@@ -13,14 +13,15 @@ SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS))
 .SECONDARY:
 
 include mk/build.mk
+include mk/extension.mk
 include mk/check.mk
 include mk/vm.mk
 
 .PHONY: all run install uninstall clean help
 
-all: ## Build build/flamewell
+all: ## Build build/flamewell and the extension for sqlite3
 	@deploy/install-deps --check build
-	@$(SUBMAKE) $(BUILD)/flamewell
+	@$(SUBMAKE) $(BUILD)/flamewell $(EXTENSION)
 
 run: ## Install what is missing, build, profile this machine and serve the page (ARGS=...)
 	@[ "$$(id -u)" = 0 ] || { echo "Profiling the machine needs root. Type: sudo make run" >&2; exit 1; }
@@ -28,12 +29,14 @@ run: ## Install what is missing, build, profile this machine and serve the page 
 	@scripts/as-caller $(SUBMAKE) $(BUILD)/flamewell
 	exec $(BUILD)/flamewell serve $(ARGS)
 
-install: all ## Copy the binary and its licences under PREFIX (default /usr/local)
+install: all ## Copy the binary, the extension and their licences under PREFIX (default /usr/local)
 	install -D -m 755 $(BUILD)/flamewell $(DESTDIR)$(PREFIX)/bin/flamewell
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib $(EXTENSION)
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/flamewell README.md LICENSE NOTICE LICENSES/*
 
 uninstall: ## Remove what `make install` copied
-	rm -rf $(DESTDIR)$(PREFIX)/bin/flamewell $(DESTDIR)$(PREFIX)/share/doc/flamewell
+	rm -rf $(DESTDIR)$(PREFIX)/bin/flamewell $(DESTDIR)$(PREFIX)/share/doc/flamewell \
+		$(DESTDIR)$(PREFIX)/lib/$(notdir $(EXTENSION))
 
 clean: ## Remove everything that was built
 	rm -rf $(BUILD)

@@ -33,6 +33,7 @@ extern const struct command serve_command;
 extern const struct command snapshot_command;
 extern const struct command spans_command;
 extern const struct command timeline_command;
+extern const struct command sql_command;
 extern const struct command top_command;
 
 extern const struct command *const commands[]; /* ends with NULL */

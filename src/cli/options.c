@@ -97,7 +97,9 @@ int arguments_parse(char **argv, const struct flag *const *tables, bool runs_job
 			ret->job = argv[1] ? argv + 1 : NULL;
 			break;
 		}
-		if (!flags_ended && argv[0][0] == '-' && argv[0][1])
+		/* SQL may start with a comment. */
+		if (!flags_ended && argv[0][0] == '-' && argv[0][1] &&
+		    !text_starts_with(*argv, "-- "))
 			taken = parse_flag(argv, tables, ret, err);
 		else if (ARRAY_PUSH(ret->operands, *argv) < 0)
 			return error_nomem(err);

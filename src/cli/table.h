@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "cli/options.h"
 
-#define TABLE_MAX_COLUMNS 20
+#define TABLE_MAX_COLUMNS 200
 
 enum output_format {
 	OUTPUT_TABLE,

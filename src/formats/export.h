@@ -23,5 +23,8 @@ struct export_format {
 
 int export_format_find(const char *name, const struct export_format **ret, struct error *err);
 
+/* Appends a frame's name as a folded stack has it. */
+void folded_put_frame(struct buffer *path, struct frame frame);
+
 const char *folded_write(const struct export_input *input, struct buffer *out);
 const char *svg_write(const struct export_input *input, struct buffer *out);

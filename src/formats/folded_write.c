@@ -4,7 +4,7 @@
 #include "formats/export.h"
 
 /* The format has no escapes, so a semicolon inside a name becomes a colon. */
-static void put_frame(struct buffer *path, struct frame frame)
+void folded_put_frame(struct buffer *path, struct frame frame)
 {
 	size_t start = path->size;
 
@@ -34,7 +34,7 @@ const char *folded_write(const struct export_input *input, struct buffer *out)
 		if (node->depth) {
 			buffer_truncate(&path, path_sizes[node->depth - 1]);
 			buffer_puts(&path, node->depth > 1 ? ";" : "");
-			put_frame(&path, frame_table_get(outline->frames, node->frame));
+			folded_put_frame(&path, frame_table_get(outline->frames, node->frame));
 			path_sizes[node->depth] = path.size;
 		}
 		if (!value)

@@ -132,7 +132,8 @@ extern const struct field graph_fields[];     /* of outline_put_json() */
 
 /* Each is in routes_NAME.c. */
 extern const struct route diff_routes[], export_routes[], import_routes[], list_routes[],
-	profile_routes[], regressions_routes[], server_routes[], span_routes[], page_routes[];
+	profile_routes[], regressions_routes[], server_routes[], span_routes[], sql_routes[],
+	page_routes[];
 
 /* In openapi.c. */
 int openapi_answer(struct request *request, struct error *err);

@@ -5,8 +5,9 @@
 #include "http/route.h"
 
 const struct route *const route_groups[] = {
-	server_routes, list_routes,   profile_routes, diff_routes, span_routes, regressions_routes,
-	export_routes, import_routes, page_routes, /* last, since it matches any path */
+	server_routes, list_routes, profile_routes,     diff_routes,
+	span_routes,   sql_routes,  regressions_routes, export_routes,
+	import_routes, page_routes, /* last, since it matches any path */
 	NULL,
 };
 

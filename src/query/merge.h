@@ -57,6 +57,9 @@ struct sums_sink {
 /* The type of an answer about spans of every domain. */
 #define ALL_SPANS "spans"
 
+/* Whether notes on `topic` concern an answer of this type. */
+bool topic_covers(const char *topic, const char *type);
+
 struct reader;
 
 /* For a caller that wants spans in place of samples. See scan.h for the reader. */

@@ -115,10 +115,23 @@ double answer_incomplete_share(const struct answer *answer)
 	return share_of(incomplete, answer_total(answer, SIDE_NEW));
 }
 
+void answer_put_warnings_json(const struct answer *answer, const char *key, struct buffer *out)
+{
+	AUTO(buffer_release) struct buffer text = {0};
+
+	json_open(out, key, '[');
+	ARRAY_FOREACH(warning, answer->warnings) {
+		buffer_truncate(&text, 0);
+		answer_put_warning(answer, warning, &text);
+		json_string(out, NULL, buffer_text(&text));
+	}
+	json_close(out, ']');
+	out->failed |= text.failed;
+}
+
 void answer_put_json(const struct answer *answer, struct buffer *out)
 {
 	const struct extent *extent = &answer->sides[SIDE_NEW];
-	AUTO(buffer_release) struct buffer text = {0};
 
 	json_string(out, "type", answer->type);
 	json_string(out, "unit", answer->unit);
@@ -131,12 +144,5 @@ void answer_put_json(const struct answer *answer, struct buffer *out)
 	json_real(out, "pruned_share", answer_pruned_share(answer));
 	json_bool(out, "estimated", answer_is_estimated(answer));
 	json_bool(out, "partial", answer->partial);
-	json_open(out, "warnings", '[');
-	ARRAY_FOREACH(warning, answer->warnings) {
-		buffer_truncate(&text, 0);
-		answer_put_warning(answer, warning, &text);
-		json_string(out, NULL, buffer_text(&text));
-	}
-	json_close(out, ']');
-	out->failed |= text.failed;
+	answer_put_warnings_json(answer, "warnings", out);
 }

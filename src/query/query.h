@@ -89,6 +89,7 @@ static inline double answer_pruned_share(const struct answer *answer)
 /* The share of the new side whose stacks were not walked to their end. */
 double answer_incomplete_share(const struct answer *answer);
 
+void answer_put_warnings_json(const struct answer *answer, const char *key, struct buffer *out);
 /* Writes the members that every answer has, into an open object. */
 void answer_put_json(const struct answer *answer, struct buffer *out);
 

@@ -38,7 +38,7 @@ static const char *note_label(const char *key, const void *context)
 	return value && *value ? value : NULL;
 }
 
-static bool topic_covers(const char *topic, const char *type)
+bool topic_covers(const char *topic, const char *type)
 {
 	if (text_equal(type, ALL_SPANS))
 		return !text_equal(topic, "cpu");

@@ -1,0 +1,110 @@
+#include "sql/views.h"
+
+#include "sql/walk.h"
+
+static const struct {
+	const char *name, *type;
+} columns[COLUMN_KINDS] = {
+	[COLUMN_TIME] = {"time", "INTEGER"},
+	[COLUMN_UNTIL] = {"until", "INTEGER"},
+	[COLUMN_RESOLUTION] = {"resolution", "TEXT"},
+	[COLUMN_HOST] = {"host", "TEXT"},
+	[COLUMN_COMM] = {"comm", "TEXT"},
+	[COLUMN_LABELS] = {"labels", "TEXT"},
+	[COLUMN_PID] = {"pid", "INTEGER"},
+	[COLUMN_TID] = {"tid", "INTEGER"},
+	[COLUMN_THREAD] = {"thread", "TEXT"},
+	[COLUMN_TYPE] = {"type", "TEXT"},
+	[COLUMN_UNIT] = {"unit", "TEXT"},
+	[COLUMN_IS_LEVEL] = {"is_level", "INTEGER"},
+	[COLUMN_ESTIMATED] = {"estimated", "INTEGER"},
+	[COLUMN_FUNCTION] = {"function", "TEXT"},
+	[COLUMN_IMAGE] = {"image", "TEXT"},
+	[COLUMN_FILE] = {"file", "TEXT"},
+	[COLUMN_LINE] = {"line", "INTEGER"},
+	[COLUMN_KIND] = {"kind", "TEXT"},
+	[COLUMN_DEPTH] = {"depth", "INTEGER"},
+	[COLUMN_STACK] = {"stack", "TEXT"},
+	[COLUMN_COUNT] = {"count", "INTEGER"},
+	[COLUMN_VALUE] = {"value", "NUMERIC"},
+	[COLUMN_SELF] = {"self", "NUMERIC"},
+	[COLUMN_TOTAL] = {"total", "NUMERIC"},
+	[COLUMN_DOMAIN] = {"domain", "TEXT"},
+	[COLUMN_NAME] = {"name", "TEXT"},
+	[COLUMN_TRACK] = {"track", "TEXT"},
+	[COLUMN_START] = {"start", "INTEGER"},
+	[COLUMN_DURATION] = {"duration", "INTEGER"},
+	[COLUMN_WAIT] = {"wait", "INTEGER"},
+	[COLUMN_BYTES] = {"bytes", "INTEGER"},
+	[COLUMN_CALLS] = {"calls", "INTEGER"},
+	[COLUMN_MIN] = {"min", "NUMERIC"},
+	[COLUMN_MAX] = {"max", "NUMERIC"},
+	[COLUMN_RUN] = {"run", "TEXT"},
+	[COLUMN_ID] = {"id", "INTEGER"},
+	[COLUMN_PARENT] = {"parent", "INTEGER"},
+	[COLUMN_CAUSE] = {"cause", "INTEGER"},
+	[COLUMN_TOPIC] = {"topic", "TEXT"},
+	[COLUMN_CODE] = {"code", "TEXT"},
+	[COLUMN_MESSAGE] = {"message", "TEXT"},
+	[COLUMN_IS_LOSS] = {"is_loss", "INTEGER"},
+	[COLUMN_MATCHERS] = {"matchers", "TEXT"},
+	[COLUMN_SNAPSHOT] = {"snapshot", "TEXT"},
+	[COLUMN_OF_STACK] = {"of_stack", "TEXT"},
+	[COLUMN_STACK_ID] = {"stack_id", "TEXT"},
+};
+
+const struct view sql_views[] = {
+	{"samples",
+         &sample_rows,
+         {COLUMN_TIME,     COLUMN_UNTIL,   COLUMN_RESOLUTION, COLUMN_TYPE,  COLUMN_UNIT,
+          COLUMN_IS_LEVEL, COLUMN_HOST,    COLUMN_COMM,       COLUMN_PID,   COLUMN_TID,
+          COLUMN_THREAD,   COLUMN_LABELS,  COLUMN_FUNCTION,   COLUMN_IMAGE, COLUMN_FILE,
+          COLUMN_LINE,     COLUMN_STACK,   COLUMN_COUNT,      COLUMN_VALUE, COLUMN_ESTIMATED,
+          COLUMN_SNAPSHOT, COLUMN_STACK_ID}},
+	{"stacks",
+         &stack_rows,
+         {COLUMN_TIME, COLUMN_UNTIL, COLUMN_RESOLUTION, COLUMN_TYPE, COLUMN_UNIT, COLUMN_IS_LEVEL,
+          COLUMN_HOST, COLUMN_COMM, COLUMN_LABELS, COLUMN_FUNCTION, COLUMN_IMAGE, COLUMN_STACK,
+          COLUMN_COUNT, COLUMN_VALUE, COLUMN_ESTIMATED, COLUMN_SNAPSHOT, COLUMN_STACK_ID}},
+	{"functions",
+         &function_rows,
+         {COLUMN_TIME, COLUMN_UNTIL, COLUMN_RESOLUTION, COLUMN_TYPE, COLUMN_UNIT, COLUMN_IS_LEVEL,
+          COLUMN_HOST, COLUMN_COMM, COLUMN_LABELS, COLUMN_FUNCTION, COLUMN_IMAGE, COLUMN_SELF,
+          COLUMN_TOTAL, COLUMN_ESTIMATED, COLUMN_SNAPSHOT}},
+	{"frames",
+         &frame_rows,
+         {COLUMN_DEPTH, COLUMN_FUNCTION, COLUMN_IMAGE, COLUMN_KIND, COLUMN_FILE, COLUMN_LINE,
+          COLUMN_OF_STACK}},
+	{"spans", &span_rows, {COLUMN_TIME,      COLUMN_DOMAIN,   COLUMN_NAME,    COLUMN_HOST,
+                               COLUMN_COMM,      COLUMN_PID,      COLUMN_TID,     COLUMN_THREAD,
+                               COLUMN_LABELS,    COLUMN_TRACK,    COLUMN_START,   COLUMN_DURATION,
+                               COLUMN_SELF,      COLUMN_WAIT,     COLUMN_BYTES,   COLUMN_STACK,
+                               COLUMN_ESTIMATED, COLUMN_RUN,      COLUMN_ID,      COLUMN_PARENT,
+                               COLUMN_CAUSE,     COLUMN_SNAPSHOT, COLUMN_STACK_ID}},
+	{"span_sums",
+         &span_sum_rows,
+         {COLUMN_TIME, COLUMN_UNTIL, COLUMN_RESOLUTION, COLUMN_DOMAIN, COLUMN_NAME, COLUMN_HOST,
+          COLUMN_COMM, COLUMN_LABELS, COLUMN_CALLS, COLUMN_TOTAL, COLUMN_SELF, COLUMN_WAIT,
+          COLUMN_BYTES, COLUMN_MIN, COLUMN_MAX, COLUMN_ESTIMATED, COLUMN_SNAPSHOT}},
+	{"counters",
+         &counter_rows,
+         {COLUMN_TIME, COLUMN_RESOLUTION, COLUMN_NAME, COLUMN_UNIT, COLUMN_HOST, COLUMN_COMM,
+          COLUMN_LABELS, COLUMN_VALUE, COLUMN_COUNT, COLUMN_MIN, COLUMN_MAX, COLUMN_SNAPSHOT}},
+	{"notes",
+         &note_rows,
+         {COLUMN_TIME, COLUMN_UNTIL, COLUMN_RESOLUTION, COLUMN_TOPIC, COLUMN_HOST, COLUMN_COMM,
+          COLUMN_LABELS, COLUMN_CODE, COLUMN_MESSAGE, COLUMN_COUNT, COLUMN_IS_LOSS,
+          COLUMN_SNAPSHOT}},
+	{"snapshots", &snapshot_rows, {COLUMN_NAME, COLUMN_TIME, COLUMN_UNTIL, COLUMN_MATCHERS}},
+	{0},
+};
+
+const char *column_name(enum column column)
+{
+	return columns[column].name;
+}
+
+const char *column_type(enum column column)
+{
+	return columns[column].type;
+}
