@@ -7,6 +7,13 @@
 #include "base/buffer.h"
 #include "base/text.h"
 
+static _Thread_local struct buffer *captured;
+
+void log_capture(struct buffer *lines)
+{
+	captured = lines;
+}
+
 static void log_line(const char *level, const char *format, va_list args)
 {
 	struct buffer line = {0};
@@ -14,8 +21,11 @@ static void log_line(const char *level, const char *format, va_list args)
 
 	(void)vsnprintf(message, sizeof(message), format, args);
 	text_put_printable(&line, message);
-	(void)fprintf(stderr, "flamewell: %s%s\n", level,
-	              line.failed ? "out of memory" : buffer_text(&line));
+	if (captured)
+		buffer_printf(captured, "flamewell: %s%s\n", level, buffer_text(&line));
+	else
+		(void)fprintf(stderr, "flamewell: %s%s\n", level,
+		              line.failed ? "out of memory" : buffer_text(&line));
 	buffer_release(&line);
 }
 

@@ -90,3 +90,15 @@ bool text_to_number(const char *text, int64_t min, int64_t max, int64_t *ret)
 	*ret = number;
 	return true;
 }
+
+void text_put_csv_cell(struct buffer *out, const char *cell, bool is_text)
+{
+	bool quoted = strpbrk(cell, ",;\"") != NULL;
+
+	buffer_puts(out, quoted ? "\"" : "");
+	if (is_text && *cell && strchr("=+-@", *cell))
+		buffer_putc(out, '\''); /* or a spreadsheet would run it as a formula */
+	for (; *cell; cell++)
+		buffer_append(out, *cell == '"' ? "\"\"" : cell, *cell == '"' ? 2 : 1);
+	buffer_puts(out, quoted ? "\"" : "");
+}

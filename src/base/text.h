@@ -29,5 +29,8 @@ size_t text_decode_utf8(const char *text, uint32_t *ret_code_point);
 /* Appends text that is safe for a terminal: control characters and bad UTF-8 become \xNN. */
 void text_put_printable(struct buffer *out, const char *text);
 
+/* Appends a cell that is printable already, quoted if need be. `is_text` is false for a number. */
+void text_put_csv_cell(struct buffer *out, const char *cell, bool is_text);
+
 /* Whether all of `text` is a decimal number from `min` to `max`; only then is it stored. */
 bool text_to_number(const char *text, int64_t min, int64_t max, int64_t *ret);

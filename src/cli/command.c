@@ -5,6 +5,8 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/reading.h"
+#include "cli/remote.h"
 #include "cli/settings.h"
 
 const struct command *const commands[] = {
@@ -99,7 +101,12 @@ static int run_command(const struct command *command, char **argv, struct error 
 	    settings_gather(command, &source, &args, err) < 0)
 		return err->code;
 	args.config = &source;
-	status = command->run(&args, err);
+	if (!command_takes_server(command))
+		status = command->run(&args, err);
+	else if (arguments_has(&args, "server"))
+		status = remote_run(command, &args, err);
+	else
+		status = arguments_read_timeout(&args, err) ?: command->run(&args, err);
 	if (status < 0)
 		settings_blame(&args, err);
 	return status;

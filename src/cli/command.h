@@ -4,7 +4,7 @@
 #include "cli/options.h"
 
 #define EXIT_USAGE 2
-#define COMMAND_MAX_TABLES 8
+#define COMMAND_MAX_TABLES 12
 
 struct command {
 	const char *name;

@@ -3,6 +3,7 @@
 #include "cli/counter_text.h"
 #include "cli/database.h"
 #include "cli/reading.h"
+#include "cli/remote.h"
 
 static const struct flag flags[] = {
 	{"where", "MATCHERS", "choose by label: gpu=0000:03:00.0,comm=~\"ffmpeg.*\"", 0},
@@ -89,6 +90,6 @@ const struct command counters_command = {
 	.summary = "Show stored GPU use, clocks, power, temperature and memory",
 	.examples = "  flamewell counters --range 1h --where gpu=0000:03:00.0\n"
 		    "  flamewell counters --name 'busy|power' --buckets 60 --format csv\n",
-	.flags = {range_flags, flags, format_flags, database_flags},
+	.flags = {range_flags, flags, format_flags, timeout_flags, database_flags, remote_flags},
 	.run = run,
 };

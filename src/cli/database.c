@@ -4,6 +4,7 @@
 
 #include "base/caller.h"
 #include "base/log.h"
+#include "http/commands.h"
 
 #define LOCAL_DATABASE "flamewell.db"
 #define SERVICE_DATABASE "/var/lib/flamewell/flamewell.db"
@@ -26,7 +27,7 @@ const char *database_path(const struct arguments *args)
 	return arguments_get(args, "db") ?: LOCAL_DATABASE;
 }
 
-int database_open_for_writing(const struct arguments *args, struct store **ret, struct error *err)
+static int open_or_create(const struct arguments *args, struct store **ret, struct error *err)
 {
 	const char *path = database_path(args);
 	/* The store's other files take their owner and mode from this one. */
@@ -40,6 +41,17 @@ int database_open_for_writing(const struct arguments *args, struct store **ret, 
 			path, strerror(-fd));
 	closep(&fd);
 	return store_open(path, STORE_WRITE, ret, err);
+}
+
+int database_open_for_writing(const struct arguments *args, struct store **ret, struct error *err)
+{
+	if (!args->lent)
+		return open_or_create(args, ret, err);
+	if (!args->lent->may_write)
+		return error_set(err, -EACCES,
+		                 "this command writes, so it needs a POST with the token");
+	*ret = store_share(args->lent->store);
+	return 0;
 }
 
 static bool is_missing(const char *path)
@@ -68,8 +80,13 @@ const char *database_sibling(const char *database, const char *suffix, struct bu
 
 int database_open_for_reading(const struct arguments *args, struct store **ret, struct error *err)
 {
-	const char *path = database_find(args);
+	const char *path;
 
+	if (args->lent) {
+		*ret = store_share(args->lent->store);
+		return 0;
+	}
+	path = database_find(args);
 	if (is_missing(path))
 		return error_set(
 			err, -ENOENT,

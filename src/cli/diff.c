@@ -4,7 +4,9 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/database.h"
+#include "cli/diff_files.h"
 #include "cli/reading.h"
+#include "cli/remote.h"
 #include "query/diff.h"
 
 #define EXIT_REGRESSION 3
@@ -177,7 +179,7 @@ static int run(const struct arguments *args, struct error *err)
 
 	if (read_ranges(args, &query, err) < 0 || arguments_format(args, &format, err) < 0 ||
 	    arguments_top(args, format, &request.top, err) < 0 ||
-	    database_open_for_reading(args, &store, err) < 0 ||
+	    diff_open_store(args, &query, &store, err) < 0 ||
 	    query_diff(store, &query, &request, &diff, err) < 0)
 		return err->code;
 	print_warnings(&diff.answer);
@@ -191,8 +193,10 @@ const struct command diff_command = {
 	.usage = "BASE NEW",
 	.examples = "  flamewell diff now-25h..now-24h 1h\n"
 		    "  flamewell diff @before @after --fail-above 20\n"
+		    "  flamewell diff baseline.flamewell @last\n"
 		    "  flamewell diff 1h --base-where version=1 --where version=2\n",
-	.flags = {flags, filter_flags, top_flags, format_flags, database_flags},
+	.flags = {flags, filter_flags, top_flags, format_flags, timeout_flags, database_flags,
+                  remote_flags},
 	.max_operands = 2,
 	.run = run,
 };

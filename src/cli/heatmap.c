@@ -2,6 +2,7 @@
 #include "cli/database.h"
 #include "cli/picture_output.h"
 #include "cli/reading.h"
+#include "cli/remote.h"
 
 static const struct flag flags[] = {
 	{"lines", "N", "fit a table into this many lines; 0 for one each second (default: 60)", 0},
@@ -32,6 +33,7 @@ const struct command heatmap_command = {
 	.summary = "Show the cost of each 20 ms, to find short and periodic spikes",
 	.examples = "  flamewell heatmap --range 1m --where comm=nginx\n"
 		    "  flamewell report --range 1m --where comm=nginx --subsecond 200ms..300ms\n",
-	.flags = {range_flags, filter_flags, flags, format_flags, database_flags},
+	.flags = {range_flags, filter_flags, flags, format_flags, timeout_flags, database_flags,
+                  remote_flags},
 	.run = run,
 };

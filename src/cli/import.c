@@ -1,10 +1,7 @@
-#include <fcntl.h>
-
 #include "base/log.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/database.h"
-#include "formats/import.h"
+#include "cli/input_file.h"
 #include "http/transfer.h"
 
 static const struct flag flags[] = {
@@ -15,55 +12,22 @@ static const struct flag flags[] = {
 	{0},
 };
 
-struct batches {
-	ARRAY(struct batch *) all;
-};
-
-static void batches_release(struct batches *batches)
+static void say_what_is_next(const struct arguments *args, const struct save *save,
+                             const struct intake *intake)
 {
-	ARRAY_FOREACH(batch, batches->all)
-		batch_free(*batch);
-	ARRAY_FREE(batches->all);
-}
-
-static int feed_file(struct importer *importer, const char *path, struct error *err)
-{
-	AUTO_CLOSE int fd =
-		text_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-	char chunk[64 * KIB];
-	ssize_t size = -1;
-
-	while (fd >= 0 && (size = read(fd, chunk, sizeof(chunk))) > 0)
-		if (importer_feed(importer, chunk, size, err) < 0)
-			return err->code;
-	return size < 0 ? error_set(err, system_error(), "%m") : 0;
-}
-
-static int read_file(const char *path, const struct import_options *options,
-                     struct batches *batches, struct error *err)
-{
-	const char *name = text_equal(path, "-") ? "standard input" : path;
-	AUTO(importer_freep) struct importer *importer = importer_new();
-	AUTO(buffer_release) struct buffer warning = {0};
-
-	if (!importer || ARRAY_PUSH(batches->all, NULL) < 0)
-		return error_nomem(err);
-	if (feed_file(importer, path, err) < 0 ||
-	    importer_finish(importer, options, &ARRAY_LAST(batches->all), &warning, err) < 0)
-		return error_set(err, err->code, "cannot import %s: %s; nothing was stored", name,
-		                 err->message);
-	if (warning.size)
-		log_warning("%s: %s", name, buffer_text(&warning));
-	return 0;
-}
-
-static void say_what_is_next(const struct arguments *args, const struct save *save, size_t files)
-{
+	size_t files = args->operands.count;
+	AUTO(buffer_release) struct buffer range = {0};
 	AUTO(buffer_release) struct buffer db = {0};
 
+	/* Back in the database of their daemon, its windows do not become @last. */
+	if (!save->name && intake->has_daemon_data)
+		buffer_printf(&range, "%s..%s", time_text(intake->start).text,
+		              time_text(intake->end).text);
+	else
+		buffer_printf(&range, "@%s", save->name ?: "last");
 	database_put_flag(args, &db);
-	log_info("imported %zu file%s. Next: flamewell report --range @%s%s", files,
-	         files == 1 ? "" : "s", save->name ?: "last", buffer_text(&db));
+	log_info("imported %zu file%s. Next: flamewell report --range %s%s", files,
+	         files == 1 ? "" : "s", buffer_text(&range), buffer_text(&db));
 }
 
 static int run(const struct arguments *args, struct error *err)
@@ -71,7 +35,7 @@ static int run(const struct arguments *args, struct error *err)
 	struct import_options options = {.type = arguments_get(args, "type")};
 	struct time_context context = {.now = wall_now(), .local = true};
 	AUTO(buffer_release) struct buffer labels = {0};
-	AUTO(batches_release) struct batches batches = {0};
+	AUTO(intake_release) struct intake intake = {0};
 	AUTO(store_closep) struct store *store = NULL;
 	struct save save;
 
@@ -83,18 +47,18 @@ static int run(const struct arguments *args, struct error *err)
 		return err->code;
 	options.labels = labels_in(&labels);
 	ARRAY_FOREACH(path, args->operands)
-		if (read_file(*path, &options, &batches, err) < 0)
-			return err->code;
+		if (input_file_read(*path, &options, &intake, err) < 0)
+			return error_set(err, err->code, "%s; nothing was stored", err->message);
 	if (database_open_for_writing(args, &store, err) < 0 ||
-	    transfer_import(store, batches.all.items, batches.all.count, &save, err) < 0)
+	    transfer_store(store, &intake, &save, err) < 0)
 		return err->code;
-	say_what_is_next(args, &save, batches.all.count);
+	say_what_is_next(args, &save, &intake);
 	return 0;
 }
 
 const struct command import_command = {
 	.name = "import",
-	.summary = "Store folded stacks, or the GPU events of a kernel trace",
+	.summary = "Store a flamewell file, folded stacks, or the GPU events of a kernel trace",
 	.usage = "FILE... (- is stdin)",
 	.examples = "  flamewell import before.folded --save before\n"
 		    "  trace-cmd report | flamewell import -\n",

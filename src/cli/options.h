@@ -40,6 +40,8 @@ struct arguments {
 	ARRAY(char *) strings;              /* what they point to, besides argv */
 	const struct config_source *config; /* the file that was read */
 	ARRAY(const char *) operands;
+	const struct command_call *lent; /* set where a server runs the command for a client */
+	int64_t deadline;                /* from --timeout, or 0 */
 	char **job; /* what follows "--", ending with NULL, for a command that runs one; or NULL */
 };
 

@@ -5,6 +5,7 @@
 #include "base/decimal.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "http/commands.h"
 
 #define TABLE_ROWS 20
 
@@ -31,6 +32,20 @@ const struct flag top_flags[] = {
 	{0},
 };
 
+const struct flag timeout_flags[] = {
+	{"timeout", "DURATION", "stop the query after this long", 0},
+	{0},
+};
+
+int arguments_read_timeout(struct arguments *args, struct error *err)
+{
+	int64_t timeout = 0;
+	int status = arguments_duration(args, "timeout", 1, 365 * NS_PER_DAY, &timeout, err);
+
+	args->deadline = timeout && status == 0 ? monotonic_now() + timeout : 0;
+	return status;
+}
+
 static const char *get_flag(const char *name, const void *args)
 {
 	return arguments_get(args, name);
@@ -38,8 +53,13 @@ static const char *get_flag(const char *name, const void *args)
 
 struct query arguments_query(const struct arguments *args)
 {
-	struct query query = {.time = {.now = wall_now(), .local = true}};
+	struct query query = {.time = {.now = wall_now(), .local = true},
+	                      .deadline = args->deadline};
 
+	if (args->lent) {
+		query = *args->lent->query;
+		query.deadline = MIN(query.deadline, args->deadline ?: INT64_MAX);
+	}
 	query_read_words(&query, get_flag, args);
 	return query;
 }

@@ -9,6 +9,10 @@ extern const struct flag filter_flags[]; /* the other words of a query */
 #define FILTER_FLAGS_WITHOUT_TYPE (filter_flags + 1)
 extern const struct flag top_flags[]; /* --top */
 
+extern const struct flag timeout_flags[]; /* --timeout */
+
+/* Starts the clock, for the deadline that arguments_query() gives. */
+int arguments_read_timeout(struct arguments *args, struct error *err);
 struct query arguments_query(const struct arguments *args);
 
 /* --top; by default a table's is a screenful, and that of the other formats is 0 for all. */

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/database.h"
 #include "cli/reading.h"
+#include "cli/remote.h"
 
 #define LISTED_DEPLOYMENTS 10
 #define SUGGESTED_DIFFS 3
@@ -235,6 +236,7 @@ const struct command regressions_command = {
 	.summary = "Find the functions whose level changed in a range, and when",
 	.examples = "  flamewell regressions --range 24h\n"
 		    "  flamewell regressions --range 7d --where unit=nginx.service\n",
-	.flags = {range_flags, filter_flags, top_flags, format_flags, database_flags},
+	.flags = {range_flags, filter_flags, top_flags, format_flags, timeout_flags, database_flags,
+                  remote_flags},
 	.run = run,
 };

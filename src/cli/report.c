@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/database.h"
 #include "cli/reading.h"
+#include "cli/remote.h"
 #include "cli/report_output.h"
 #include "cli/source_file.h"
 #include "query/report_kind.h"
@@ -60,7 +61,13 @@ static int annotate(struct task *task, struct error *err)
 	    source_flags_check(task->args, err) < 0 ||
 	    query_annotation(task->store, &task->query, task->value, top, &annotation, err) < 0)
 		return err->code;
-	annotation_render(&annotation, task->args, context, task->format, &task->out);
+	/* A server opens no file that stored data names. */
+	if (task->args->lent)
+		answer_warn(&annotation.answer, 0,
+		            "source text is not shown through --server: export the range as a "
+		            "flamewell file, import that, and ask again");
+	annotation_render(&annotation, task->args->lent ? NULL : task->args, context, task->format,
+	                  &task->out);
 	print_warnings(&annotation.answer);
 	return 0;
 }
@@ -100,6 +107,6 @@ const struct command report_command = {
 		    "  flamewell report --callers malloc\n"
 		    "  flamewell report --annotate parse --source-dir ~/src/app\n",
 	.flags = {range_flags, filter_flags, flags, source_flags, top_flags, format_flags,
-                  database_flags},
+                  timeout_flags, database_flags, remote_flags},
 	.run = run,
 };

@@ -10,6 +10,7 @@
 #include "cli/collect_options.h"
 #include "cli/daemon.h"
 #include "cli/database.h"
+#include "cli/lent.h"
 #include "cli/settings.h"
 
 static void daemon_release(struct daemon *daemon)
@@ -112,7 +113,7 @@ static int open_resources(struct daemon *daemon, struct error *err)
 	if (control_listen(database, &daemon->control, err) < 0)
 		log_warning("flamewell ctl will not work: %s", err->message);
 	daemon->access.open_reads = daemon->listener.loopback;
-	return server_new(database, &daemon->access, &daemon->server, err);
+	return server_new(database, &daemon->access, lent_run, &daemon->server, err);
 }
 
 /* It comes before the threads, which inherit the mask. */

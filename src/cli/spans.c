@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/database.h"
 #include "cli/reading.h"
+#include "cli/remote.h"
 
 #define SUBMITTER_FRAMES 4
 
@@ -203,6 +204,6 @@ const struct command spans_command = {
 	.examples = "  flamewell spans --summary\n"
 		    "  flamewell spans --range 5m --min-duration 16ms --sort duration\n",
 	.flags = {range_flags, flags, FILTER_FLAGS_WITHOUT_TYPE, top_flags, format_flags,
-                  database_flags},
+                  timeout_flags, database_flags, remote_flags},
 	.run = run,
 };

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/database.h"
 #include "cli/reading.h"
+#include "cli/remote.h"
 #include "sql/statement.h"
 
 #define DEFAULT_TIMEOUT NS_PER_MINUTE
@@ -66,9 +67,12 @@ static int run(const struct arguments *args, struct error *err)
 	    read_memory_limit(args, &memory, err) < 0 ||
 	    database_open_for_reading(args, &store, err) < 0)
 		return err->code;
-	query.deadline = monotonic_now() + timeout;
+	query.deadline = query.deadline ?: monotonic_now() + timeout;
 	if (sql_run(store, &query, args->operands.items[0],
-	            (struct sql_limits){.memory = memory, .answer = memory, .value = MAX_VALUE},
+	            args->lent ? SQL_SERVER_LIMITS
+	                       : (struct sql_limits){.memory = memory,
+	                                             .answer = memory,
+	                                             .value = MAX_VALUE},
 	            &result, err) < 0)
 		return err->code;
 	print_warnings(&result.answer);
@@ -83,9 +87,9 @@ const struct command sql_command = {
 	.examples = "  flamewell sql \"SELECT name FROM sqlite_schema\"\n"
 		    "  flamewell sql \"SELECT name, type FROM pragma_table_info('samples')\"\n"
 		    "  flamewell sql --range 1h \"SELECT host, sum(value) / 1e9 AS seconds FROM "
-                    "stacks\n"
+		    "stacks\n"
 		    "      WHERE type = 'cpu' GROUP BY host\"\n",
-	.flags = {flags, format_flags, database_flags},
+	.flags = {flags, format_flags, database_flags, remote_flags},
 	.min_operands = 1,
 	.max_operands = 1,
 	.run = run,

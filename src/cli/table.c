@@ -56,18 +56,6 @@ void table_add_decimal(struct table *table, int64_t value, unsigned scale)
 	buffer_putc(&table->cells, '\0');
 }
 
-static void put_csv_cell(const char *cell, bool is_text, struct buffer *out)
-{
-	bool quoted = strpbrk(cell, ",;\"") != NULL;
-
-	buffer_puts(out, quoted ? "\"" : "");
-	if (is_text && *cell && strchr("=+-@", *cell))
-		buffer_putc(out, '\''); /* or a spreadsheet would run it as a formula */
-	for (; *cell; cell++)
-		buffer_append(out, *cell == '"' ? "\"\"" : cell, *cell == '"' ? 2 : 1);
-	buffer_puts(out, quoted ? "\"" : "");
-}
-
 /* Makes `shown` the printable form of a cell, and returns how many characters that has. */
 static int show(const char *cell, struct buffer *shown)
 {
@@ -107,7 +95,7 @@ void table_put(const struct table *table, enum output_format format, struct buff
 
 		gap = MAX(gap, 0);
 		if (format == OUTPUT_CSV) {
-			put_csv_cell(buffer_text(&shown), is_text, out);
+			text_put_csv_cell(out, buffer_text(&shown), is_text);
 			buffer_putc(out, is_last ? '\n' : ',');
 			continue;
 		}
@@ -138,6 +126,13 @@ static int write_file(const struct buffer *out, const char *path)
 	return close(fd) < 0 && status == 0 ? system_error() : status;
 }
 
+static _Thread_local struct buffer *captured;
+
+void output_capture(struct buffer *out)
+{
+	captured = out;
+}
+
 int output_write(const struct buffer *out, const char *path, struct error *err)
 {
 	bool to_stdout = !path || text_equal(path, "-");
@@ -145,6 +140,13 @@ int output_write(const struct buffer *out, const char *path, struct error *err)
 
 	if (out->failed)
 		return error_nomem(err);
+	if (captured) {
+		buffer_append(captured, buffer_text(out), out->size);
+		return 0;
+	}
+	if (to_stdout && memchr(buffer_text(out), '\0', out->size) && isatty(STDOUT_FILENO))
+		return error_set(err, -EINVAL,
+		                 "the output is binary: send it to a file with -o FILE");
 	status = to_stdout ? io_write_all(STDOUT_FILENO, buffer_text(out), out->size)
 	                   : write_file(out, path);
 	if (status < 0)

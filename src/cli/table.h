@@ -31,3 +31,5 @@ void table_release(struct table *table);
 
 /* Writes to the file at `path`, or to stdout for NULL and "-". */
 int output_write(const struct buffer *out, const char *path, struct error *err);
+/* What this thread writes goes to `out` instead, until it is called with NULL. */
+void output_capture(struct buffer *out);

@@ -2,6 +2,7 @@
 #include "cli/database.h"
 #include "cli/picture_output.h"
 #include "cli/reading.h"
+#include "cli/remote.h"
 
 static const struct flag flags[] = {
 	{"by", "KEY", "a series for each process, thread, task or label:KEY", 0},
@@ -46,6 +47,7 @@ const struct command timeline_command = {
 	.summary = "Show the cost over time, whole or by a label",
 	.examples = "  flamewell timeline --range 1d --by process\n"
 		    "  flamewell timeline --focus parse --by label:host --format csv\n",
-	.flags = {range_flags, filter_flags, flags, format_flags, database_flags},
+	.flags = {range_flags, filter_flags, flags, format_flags, timeout_flags, database_flags,
+                  remote_flags},
 	.run = run,
 };

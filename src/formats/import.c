@@ -1,5 +1,6 @@
 #include "formats/import.h"
 
+#include "base/text.h"
 #include "formats/folded.h"
 #include "formats/ftrace.h"
 
@@ -9,7 +10,8 @@
 struct importer {
 	struct line_reader lines;
 	struct batch *batch;
-	bool is_trace;
+	bool has_begun, is_archive, is_trace;
+	struct archive archive;
 	struct folded folded;
 	struct ftrace trace;
 };
@@ -70,6 +72,7 @@ void importer_free(struct importer *importer)
 	if (!importer)
 		return;
 	line_reader_release(&importer->lines);
+	archive_release(&importer->archive);
 	batch_free(importer->batch);
 	ARRAY_FREE(importer->folded.counts);
 	ARRAY_FREE(importer->trace.events);
@@ -78,7 +81,19 @@ void importer_free(struct importer *importer)
 
 int importer_feed(struct importer *importer, const void *bytes, size_t size, struct error *err)
 {
-	return line_reader_feed(&importer->lines, bytes, size, err);
+	struct buffer *held = &importer->archive.bytes;
+
+	/* No text starts with that byte, in UTF-8 or UTF-16. */
+	if (size && !importer->has_begun) {
+		importer->has_begun = true;
+		importer->is_archive = *(const char *)bytes == ARCHIVE_MAGIC[0];
+	}
+	if (!importer->is_archive)
+		return line_reader_feed(&importer->lines, bytes, size, err);
+	if (held->size + size > ARCHIVE_MAX_BYTES)
+		return error_set(err, -EFBIG, "it is larger than 1 GiB: export it in parts");
+	buffer_append(held, bytes, size);
+	return held->failed ? error_nomem(err) : 0;
 }
 
 int importer_finish(struct importer *importer, const struct import_options *options,
@@ -97,4 +112,61 @@ int importer_finish(struct importer *importer, const struct import_options *opti
 		return error_nomem(err);
 	*ret = TAKE_PTR(importer->batch);
 	return 0;
+}
+
+static void note_batch(struct intake *intake, const struct batch *batch)
+{
+	intake->start = intake->type[0] ? MIN(intake->start, batch->start) : batch->start;
+	intake->has_daemon_data |= batch->origin == ORIGIN_DAEMON;
+	intake->end = MAX(intake->end, batch->end);
+	text_copy(intake->type, sizeof(intake->type),
+	          batch->default_type ? batch_text(batch, batch->default_type) : "cpu");
+}
+
+static int finish_archive(struct archive *archive, const struct import_options *options,
+                          struct intake *intake, struct buffer *warning, struct error *err)
+{
+	if (archive_index(archive, warning, err) < 0)
+		return err->code;
+	/* A changed window would be taken for the original, or be counted beside it. */
+	if (options->type || options->labels.size || options->has_start ||
+	    options->start != options->end)
+		return error_set(
+			err, -EINVAL,
+			"a flamewell file keeps its own types, labels and times: import it "
+			"without type, label, at and duration");
+	ARRAY_FOREACH(window, archive->windows) {
+		AUTO(batch_freep) struct batch *batch = NULL;
+
+		if (archive_get_window(archive, window, &batch, err) < 0)
+			return err->code;
+		note_batch(intake, batch);
+	}
+	if (ARRAY_PUSH(intake->archives, *archive) < 0)
+		return error_nomem(err);
+	*archive = (struct archive){0};
+	return 0;
+}
+
+int importer_finish_into(struct importer *importer, const struct import_options *options,
+                         struct intake *intake, struct buffer *warning, struct error *err)
+{
+	if (importer->is_archive)
+		return finish_archive(&importer->archive, options, intake, warning, err);
+	if (ARRAY_PUSH(intake->batches, NULL) < 0)
+		return error_nomem(err);
+	if (importer_finish(importer, options, &ARRAY_LAST(intake->batches), warning, err) < 0)
+		return err->code;
+	note_batch(intake, ARRAY_LAST(intake->batches));
+	return 0;
+}
+
+void intake_release(struct intake *intake)
+{
+	ARRAY_FOREACH(batch, intake->batches)
+		batch_free(*batch);
+	ARRAY_FOREACH(archive, intake->archives)
+		archive_release(archive);
+	ARRAY_FREE(intake->batches);
+	ARRAY_FREE(intake->archives);
 }

@@ -1,8 +1,8 @@
-/* Turns another tool's file into a batch. The format is recognised by the content. */
+/* Turns a file into batches. The format is recognised by the content. */
 #pragma once
 
 #include "base/time_text.h"
-#include "profile/batch.h"
+#include "formats/archive.h"
 
 struct import_options {
 	const char *type; /* for a format that names none; NULL gives "samples" */
@@ -27,6 +27,21 @@ DEFINE_CLEANUP(struct importer *, importer_free)
 /* The bytes may be cut anywhere. Messages do not name the file. */
 int importer_feed(struct importer *importer, const void *bytes, size_t size, struct error *err);
 
-/* The batch has no run id yet. If lines were skipped, `warning` gains a sentence about them. */
+/* For another tool's file. The batch has no run id yet. If lines were skipped, `warning` gains a
+ * sentence about them. */
 int importer_finish(struct importer *importer, const struct import_options *options,
                     struct batch **ret, struct buffer *warning, struct error *err);
+
+/* Files that were read and found sound, and wait to be stored. A zeroed one is empty. */
+struct intake {
+	ARRAY(struct batch *) batches;  /* of other tools' files */
+	ARRAY(struct archive) archives; /* our own, whose windows keep their identity */
+	int64_t start, end;
+	bool has_daemon_data;
+	char type[256]; /* the default of the last file */
+};
+
+/* Like importer_finish(), for a file of any format. */
+int importer_finish_into(struct importer *importer, const struct import_options *options,
+                         struct intake *intake, struct buffer *warning, struct error *err);
+void intake_release(struct intake *intake);

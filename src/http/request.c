@@ -5,14 +5,6 @@
 #include "base/suggest.h"
 #include "base/text.h"
 
-static bool same_word(const char *a, const char *b)
-{
-	for (; *a && *b; a++, b++)
-		if (*a != *b && !(strchr("-_", *a) && strchr("-_", *b)))
-			return false;
-	return *a == *b;
-}
-
 struct lookup {
 	const char *name;
 	const char *value; /* the first that is not empty, else "" if there is any */
@@ -164,5 +156,21 @@ int request_check_parameters(const struct request *request, struct error *err)
 		if (parameter->required && !request_parameter(request, parameter->name))
 			return error_set(err, -EINVAL, "the parameter '%s' is missing. %s",
 			                 parameter->name, parameter->description);
+	return 0;
+}
+
+int request_save(const struct request *request, const char *name, struct save *ret,
+                 struct error *err)
+{
+	bool append = request_switch(request, "append"),
+	     replace = request_switch(request, "replace");
+
+	ret->name = request_parameter(request, name);
+	ret->mode = append ? SAVE_APPEND : replace ? SAVE_REPLACE : SAVE_NEW;
+	if (append + replace > (ret->name != NULL))
+		return error_set(err, -EINVAL, "give one of append and replace, with %s=NAME",
+		                 name);
+	if (ret->name && ret->name[0] == '@')
+		ret->name++;
 	return 0;
 }

@@ -15,6 +15,7 @@
 struct server {
 	struct MHD_Daemon *daemon;
 	const struct access *access;
+	command_runner *run_command;
 	atomic_bool stopping;
 	int64_t started;
 	_Atomic int64_t query_timeout;
@@ -39,7 +40,7 @@ struct request {
 	struct MHD_Connection *connection;
 	const struct route *route;
 	const char *rest;    /* of the path, after a route's prefix */
-	struct store *store; /* lent while a route that reads runs */
+	struct store *store; /* lent while the route runs; a write has the writer to itself */
 	struct query query;
 	char allowed[64]; /* the methods of the path, if the request had another */
 
@@ -63,6 +64,9 @@ int request_number(const struct request *request, const char *name, int64_t min,
                    int64_t *value, struct error *err);
 /* "append", "append=1" and "append=true" all switch it on. */
 bool request_switch(const struct request *request, const char *name);
+/* Reads `saving_words`, and the snapshot's name from the parameter `name`. */
+int request_save(const struct request *request, const char *name, struct save *ret,
+                 struct error *err);
 /* NULL if the route does not take it. */
 const struct parameter *request_describe(const struct request *request, const char *name);
 /* Refuses a parameter that the route does not take, that is malformed, or that is missing. */

@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 
-#define ROUTE_MAX_TABLES 6
+#define ROUTE_MAX_TABLES 8
 
 struct request;
 
@@ -112,6 +112,8 @@ extern const struct route *const route_groups[]; /* ends with NULL */
 		for (const struct parameter *(each) = (route)->parameters[table_]; (each)->name;   \
 		     (each)++)
 
+/* "-" and "_" are alike. */
+bool same_word(const char *a, const char *b);
 const char *route_method(const struct route *route);
 
 /* `allowed` gets the methods that the path takes, for an Allow header, if `method` is none of them.
@@ -120,20 +122,23 @@ int route_find(const char *path, const char *method, const struct route **ret,
                const char **ret_rest, char allowed[static 64], struct error *err);
 
 /* In vocabulary.c: what several groups share. */
-extern const struct parameter range_words[];  /* range, where, exact, timeout */
-extern const struct parameter stack_words[];  /* type, focus, ignore, names, no_kernel */
-extern const struct parameter top_words[];    /* top */
-extern const struct parameter graph_words[];  /* max_nodes */
-extern const struct parameter zoom_words[];   /* root, zoom */
-extern const struct parameter saving_words[]; /* append, replace */
-extern const struct field answer_fields[];    /* of answer_put_json() */
-extern const struct field graph_fields[];     /* of outline_put_json() */
-#define QUERY_WORDS range_words, stack_words
+extern const struct parameter range_words[];   /* range, where, exact */
+extern const struct parameter stack_words[];   /* type, focus, ignore, names, no_kernel */
+extern const struct parameter top_words[];     /* top */
+extern const struct parameter graph_words[];   /* max_nodes */
+extern const struct parameter zoom_words[];    /* root, zoom */
+extern const struct parameter saving_words[];  /* append, replace */
+extern const struct field answer_fields[];     /* of answer_put_json() */
+extern const struct field graph_fields[];      /* of outline_put_json() */
+extern const struct parameter timeout_words[]; /* timeout */
+#define QUERY_WORDS range_words, timeout_words, stack_words
 
 /* Each is in routes_NAME.c. */
 extern const struct route diff_routes[], export_routes[], import_routes[], list_routes[],
 	profile_routes[], regressions_routes[], server_routes[], span_routes[], sql_routes[],
 	page_routes[];
+
+extern const struct route command_routes[], snapshot_routes[];
 
 /* In openapi.c. */
 int openapi_answer(struct request *request, struct error *err);

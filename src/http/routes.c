@@ -2,14 +2,32 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "http/commands.h"
 #include "http/route.h"
 
+/* The page comes last, since it matches any path. */
 const struct route *const route_groups[] = {
-	server_routes, list_routes, profile_routes,     diff_routes,
-	span_routes,   sql_routes,  regressions_routes, export_routes,
-	import_routes, page_routes, /* last, since it matches any path */
-	NULL,
+	server_routes,      list_routes, profile_routes, diff_routes,   span_routes,
+	regressions_routes, sql_routes,  export_routes,  import_routes, snapshot_routes,
+	command_routes,     page_routes, NULL,
 };
+
+bool same_word(const char *a, const char *b)
+{
+	for (; *a && *b; a++, b++)
+		if (*a != *b && !(strchr("-_", *a) && strchr("-_", *b)))
+			return false;
+	return *a == *b;
+}
+
+bool routes_take_word(const char *name)
+{
+	ROUTES_FOREACH(route)
+		PARAMETERS_FOREACH(parameter, route)
+			if (same_word(parameter->name, name))
+				return true;
+	return false;
+}
 
 const char *route_method(const struct route *route)
 {

@@ -47,25 +47,13 @@ static enum MHD_Result read_label(void *context, enum MHD_ValueKind kind, const 
 	return reader->status < 0 ? MHD_NO : MHD_YES;
 }
 
-static int read_save(const struct request *request, struct save *ret, struct error *err)
-{
-	bool append = request_switch(request, "append"),
-	     replace = request_switch(request, "replace");
-
-	ret->name = request_parameter(request, "save");
-	ret->mode = append ? SAVE_APPEND : replace ? SAVE_REPLACE : SAVE_NEW;
-	if (append + replace > (ret->name != NULL))
-		return error_set(err, -EINVAL, "give one of append and replace, with save=NAME");
-	return 0;
-}
-
-static void put_receipt(const struct batch *batch, const struct save *save,
+static void put_receipt(const struct intake *intake, const struct save *save,
                         const struct buffer *warning, struct buffer *out)
 {
 	json_open(out, NULL, '{');
-	json_string(out, "type", batch_text(batch, batch->default_type));
-	json_time(out, "from", batch->start);
-	json_time(out, "to", batch->end);
+	json_string(out, "type", intake->type);
+	json_time(out, "from", intake->start);
+	json_time(out, "to", intake->end);
 	json_string(out, "snapshot", save->name);
 	json_open(out, "warnings", '[');
 	if (warning->size)
@@ -79,7 +67,7 @@ static int import_answer(struct request *request, struct error *err)
 	struct import_options options = {.type = request->query.type};
 	AUTO(buffer_release) struct buffer labels = {0};
 	AUTO(buffer_release) struct buffer warning = {0};
-	AUTO(batch_freep) struct batch *batch = NULL;
+	AUTO(intake_release) struct intake intake = {0};
 	struct label_reader reader = {&labels, err, 0};
 	struct save save;
 	int status;
@@ -87,18 +75,16 @@ static int import_answer(struct request *request, struct error *err)
 	(void)MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, read_label,
 	                                &reader);
 	options.labels = labels_in(&labels);
-	if (reader.status < 0 || read_save(request, &save, err) < 0 ||
+	if (reader.status < 0 || request_save(request, "save", &save, err) < 0 ||
 	    import_options_set_time(&options, request_parameter(request, "at"),
 	                            request_parameter(request, "duration"), request->query.time,
 	                            err) < 0)
 		return err->code;
-	if (importer_finish(request->importer, &options, &batch, &warning, err) < 0)
+	if (importer_finish_into(request->importer, &options, &intake, &warning, err) < 0)
 		return refuse_body(err);
-	(void)pthread_mutex_lock(&request->server->writer_lock);
-	status = transfer_import(request->server->writer, &batch, 1, &save, err);
-	(void)pthread_mutex_unlock(&request->server->writer_lock);
+	status = transfer_store(request->store, &intake, &save, err);
 	if (status == 0)
-		put_receipt(batch, &save, &warning, &request->body);
+		put_receipt(&intake, &save, &warning, &request->body);
 	return status;
 }
 

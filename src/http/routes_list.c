@@ -13,11 +13,6 @@ static int labels(struct request *request, struct error *err)
 	                        *request->rest ? request->rest : NULL, &request->body, err);
 }
 
-static int snapshots(struct request *request, struct error *err)
-{
-	return list_snapshots_json(request->store, &request->body, err);
-}
-
 static const struct field type_fields[] = {
 	OBJECT("rows", "[object]", "The type that was written most recently comes first.",
                FIELD("name", "string", "For the parameter type."),
@@ -30,14 +25,6 @@ static const struct field type_fields[] = {
 static const struct field label_fields[] = {
 	OBJECT("rows", "[object]", "Those in use on the UTC days of the range; pids are left out.",
                FIELD("name", "string", "A key, or a value.")),
-	{0},
-};
-
-static const struct field snapshot_fields[] = {
-	OBJECT("rows", "[object]", "Oldest first.",
-               FIELD("name", "string", "A range names it as @NAME."),
-               FIELD("from", "time", "Its start."), FIELD("to", "time", "Its end."),
-               FIELD("where", "string", "The matchers that it was saved with.")),
 	{0},
 };
 
@@ -64,11 +51,5 @@ const struct route list_routes[] = {
          .parameters = {QUERY_WORDS},
          .fields = label_fields,
          .answer = labels},
-	{.path = "/api/v1/snapshots",
-         .access = ROUTE_READ,
-         .name = "snapshots",
-         .summary = "The snapshots",
-         .fields = snapshot_fields,
-         .answer = snapshots},
 	{0},
 };

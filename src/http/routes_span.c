@@ -109,7 +109,7 @@ const struct route span_routes[] = {
          .access = ROUTE_READ,
          .name = "counters",
          .summary = "Values over time, such as how busy a GPU was",
-         .parameters = {range_words, counter_words},
+         .parameters = {range_words, timeout_words, counter_words},
          .fields = counter_fields,
          .answer = counters},
 	{0},

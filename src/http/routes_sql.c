@@ -1,15 +1,12 @@
 #include "http/request.h"
 #include "sql/statement.h"
 
-/* Several run at once. SQLite cannot be stopped within one call, so values are short too. */
-static const struct sql_limits limits = {.memory = 128 * MIB, .answer = 16 * MIB, .value = MIB};
-
 static int sql(struct request *request, struct error *err)
 {
 	AUTO(sql_result_release) struct sql_result result = {0};
 
-	if (sql_run(request->store, &request->query, request_parameter(request, "query"), limits,
-	            &result, err) < 0)
+	if (sql_run(request->store, &request->query, request_parameter(request, "query"),
+	            SQL_SERVER_LIMITS, &result, err) < 0)
 		return err->code;
 	sql_result_put_json(&result, &request->body);
 	return 0;

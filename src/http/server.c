@@ -104,6 +104,13 @@ static int answer(struct request *request, struct error *err)
 	query_read_words(&request->query, get_parameter, request);
 	if (read_timeout(request, &timeout, err) < 0)
 		return err->code;
+	if (request->route->access == ROUTE_WRITE) {
+		(void)pthread_mutex_lock(&server->writer_lock);
+		request->store = server->writer;
+		status = answer_within(request, timeout, err);
+		(void)pthread_mutex_unlock(&server->writer_lock);
+		return status;
+	}
 	if (request->route->access != ROUTE_READ)
 		return answer_within(request, timeout, err);
 	request->store = borrow_reader(server);
@@ -133,8 +140,9 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
 	err = &request->failure;
 	if (*size) {
 		if (!request->route->receive)
-			return MHD_NO;
-		if (err->code == 0 && request->route->receive(request, bytes, *size, err) == 0)
+			error_format(err, -EINVAL,
+			             "%.200s takes its parameters in the URL, and no body", path);
+		else if (err->code == 0 && request->route->receive(request, bytes, *size, err) == 0)
 			err->code = 0;
 		*size = 0;
 		return MHD_YES;
@@ -156,14 +164,15 @@ static void on_completed(void *server, struct MHD_Connection *connection, void *
 	free(request);
 }
 
-int server_new(const char *database, const struct access *access, struct server **ret,
-               struct error *err)
+int server_new(const char *database, const struct access *access, command_runner *run_command,
+               struct server **ret, struct error *err)
 {
 	AUTO(server_freep) struct server *server = calloc(1, sizeof(*server));
 
 	if (!server)
 		return error_nomem(err);
 	*server = (struct server){.access = access,
+	                          .run_command = run_command,
 	                          .started = wall_now(),
 	                          .query_timeout = DEFAULT_QUERY_TIMEOUT,
 	                          .writer_lock = PTHREAD_MUTEX_INITIALIZER,

@@ -3,7 +3,7 @@
 
 #include "collect/options.h"
 #include "http/access.h"
-#include "store/store.h"
+#include "http/commands.h"
 
 #define DEFAULT_QUERY_TIMEOUT (30 * NS_PER_SECOND)
 
@@ -13,8 +13,8 @@ struct server;
  * Opens every connection to the store that it will need, so that privileges can be dropped before
  * server_start(). `access` must outlive the server.
  */
-int server_new(const char *database, const struct access *access, struct server **ret,
-               struct error *err);
+int server_new(const char *database, const struct access *access, command_runner *run_command,
+               struct server **ret, struct error *err);
 /* Takes over a listening socket and starts the threads. */
 int server_start(struct server *server, int listener, struct error *err);
 /* Cancels the queries in flight and waits for them. */

@@ -1,10 +1,14 @@
 #include "http/transfer.h"
 
+#include "base/decimal.h"
+#include "base/text.h"
 #include "query/merge.h"
+#include "query/report.h"
+#include "query/windows.h"
 
-int transfer_export(struct store *store, const struct query *query,
-                    const struct export_format *format, struct answer *answer, struct buffer *out,
-                    struct error *err)
+static int export_graph(struct store *store, const struct query *query,
+                        const struct export_format *format, struct answer *answer,
+                        struct buffer *out, struct error *err)
 {
 	const struct extent *extent = &answer->sides[SIDE_NEW];
 	const char *warning;
@@ -24,7 +28,109 @@ int transfer_export(struct store *store, const struct query *query,
 		answer_warn(answer, 0, "some of these values are estimated, not measured");
 	if (warning)
 		answer_warn(answer, 0, "%s", warning);
-	return out->failed ? error_nomem(err) : 0;
+	return 0;
+}
+
+static void put_csv_text(const char *text, struct buffer *out)
+{
+	AUTO(buffer_release) struct buffer shown = {0};
+
+	text_put_printable(&shown, text);
+	text_put_csv_cell(out, buffer_text(&shown), true);
+	buffer_putc(out, ',');
+	out->failed |= shown.failed;
+}
+
+static void put_csv(const struct report *report, struct buffer *out)
+{
+	bool estimated = answer_is_estimated(&report->answer);
+
+	buffer_printf(out, "name,image,self,total%s\n", estimated ? ",estimated" : "");
+	ARRAY_FOREACH(row, report->rows) {
+		put_csv_text(row->name, out);
+		put_csv_text(row->image, out);
+		decimal_put(out, row->self, report->answer.outline.scale);
+		buffer_putc(out, ',');
+		decimal_put(out, row->total, report->answer.outline.scale);
+		buffer_puts(out, estimated ? ",true\n" : "\n");
+	}
+}
+
+static int export_report(struct store *store, const struct query *query,
+                         const struct export_format *format, struct answer *answer,
+                         struct buffer *out, struct error *err)
+{
+	AUTO(report_release) struct report report = {0};
+
+	if (query_report(store, query, NULL, 0, &report, err) < 0)
+		return err->code;
+	ARRAY_FOREACH(warning, report.answer.warnings)
+		answer_warn(answer, warning->lost, "%s",
+		            interner_text(&report.answer.strings, warning->message));
+	if (text_equal(format->name, "csv")) {
+		put_csv(&report, out);
+	} else {
+		report_put_json(&report, out);
+		buffer_putc(out, '\n');
+	}
+	return 0;
+}
+
+struct archiver {
+	struct window_sink sink;
+	struct buffer *out;
+};
+
+static int archive_window(struct window_sink *sink, const struct batch *batch, bool whole_job,
+                          struct error *err)
+{
+	return archive_put_window(CONTAINER_OF(sink, struct archiver, sink)->out, batch, whole_job,
+	                          err);
+}
+
+static int export_windows(struct store *store, const struct query *query, struct answer *answer,
+                          struct buffer *out, struct error *err)
+{
+	struct archiver archiver = {{archive_window}, out};
+
+	archive_begin(out);
+	if (query_windows(store, query, &archiver.sink, answer, err) < 0)
+		return err->code;
+	ARRAY_FOREACH(warning, answer->warnings)
+		archive_put_remark(out, interner_text(&answer->strings, warning->message));
+	archive_end(out);
+	return 0;
+}
+
+int transfer_export(struct store *store, const struct query *query,
+                    const struct export_format *format, struct answer *answer, struct buffer *out,
+                    struct error *err)
+{
+	int status = format->source == EXPORT_WINDOWS
+	                     ? export_windows(store, query, answer, out, err)
+	             : format->source == EXPORT_REPORT
+	                     ? export_report(store, query, format, answer, out, err)
+	                     : export_graph(store, query, format, answer, out, err);
+
+	return status ?: out->failed ? error_nomem(err) : 0;
+}
+
+/* Batches with no length have no seconds to divide by, so they count as one job. */
+static bool is_instant(const struct batch *batch)
+{
+	return batch->start == batch->end;
+}
+
+static int name_batches(struct batch *const *batches, size_t count, uint8_t run[RUN_ID_SIZE],
+                        struct error *err)
+{
+	if (run_id_generate(run, err) < 0)
+		return err->code;
+	for (size_t i = 0; i < count; i++) {
+		memcpy(batches[i]->run, run, RUN_ID_SIZE);
+		batches[i]->sequence = i;
+	}
+	return 0;
 }
 
 int transfer_import(struct store *store, struct batch *const *batches, size_t count,
@@ -34,16 +140,61 @@ int transfer_import(struct store *store, struct batch *const *batches, size_t co
 		.origin = ORIGIN_IMPORT,
 		.start = batches[0]->start,
 		.end = batches[0]->end,
-		.whole_job =
-			batches[0]->start == batches[0]->end, /* it has no seconds to divide by */
+		.whole_job = is_instant(batches[0]),
 		.save = *save,
 	};
 
-	if (run_id_generate(run.id, err) < 0)
-		return err->code;
-	for (size_t i = 0; i < count; i++) {
-		memcpy(batches[i]->run, run.id, RUN_ID_SIZE);
-		batches[i]->sequence = i;
+	return name_batches(batches, count, run.id, err)
+	               ?: store_finish_run(store, &run, batches, count, err);
+}
+
+/* Decodes one window at a time, since a file expands to many times its size. */
+struct unpacker {
+	struct batch_source source;
+	const struct intake *intake;
+	size_t archive, window, batch;
+	struct batch *in_hand;
+};
+
+static int next_batch(struct batch_source *source, const struct batch **ret, bool *ret_whole_job,
+                      struct error *err)
+{
+	struct unpacker *u = CONTAINER_OF(source, struct unpacker, source);
+	const struct intake *intake = u->intake;
+	const struct archive_window *window;
+	const struct archive *archive;
+
+	batch_free(TAKE_PTR(u->in_hand));
+	if (u->batch < intake->batches.count) {
+		*ret = intake->batches.items[u->batch++];
+		*ret_whole_job = is_instant(intake->batches.items[0]);
+		return 1;
 	}
-	return store_finish_run(store, &run, batches, count, err);
+	if (u->archive == intake->archives.count)
+		return 0;
+	archive = &intake->archives.items[u->archive];
+	window = &archive->windows.items[u->window];
+	u->window = (u->window + 1) % archive->windows.count;
+	u->archive += u->window == 0;
+	if (archive_get_window(archive, window, &u->in_hand, err) < 0)
+		return err->code;
+	*ret = u->in_hand;
+	*ret_whole_job = window->whole_job;
+	return 1;
+}
+
+int transfer_store(struct store *store, const struct intake *intake, const struct save *save,
+                   struct error *err)
+{
+	struct unpacker unpacker = {.source = {next_batch}, .intake = intake};
+	uint8_t run[RUN_ID_SIZE];
+	int status;
+
+	if (!intake->archives.count)
+		return transfer_import(store, intake->batches.items, intake->batches.count, save,
+		                       err);
+	status = name_batches(intake->batches.items, intake->batches.count, run, err)
+	                 ?: store_put_runs(store, &unpacker.source, save, err);
+	batch_free(unpacker.in_hand);
+	return status;
 }

@@ -13,6 +13,10 @@ const struct parameter range_words[] = {
 	TEXT_WORD("where",
                   "Prometheus matchers, all of which must hold: comm=nginx,host=~\"web-.*\"."),
 	SWITCH_WORD("exact", "Read raw windows, whatever they cost."),
+	{0},
+};
+
+const struct parameter timeout_words[] = {
 	TEXT_WORD(
 		"timeout",
 		"Stop the query after this long, such as 5s. It cannot raise the server's limit."),

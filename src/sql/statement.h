@@ -11,6 +11,10 @@ struct sql_limits {
 	int64_t value;  /* one text or blob */
 };
 
+/* Several run at once. SQLite cannot be stopped within one call, so values are short too. */
+#define SQL_SERVER_LIMITS                                                                          \
+	((struct sql_limits){.memory = 128 * MIB, .answer = 16 * MIB, .value = MIB})
+
 /* A zeroed one is empty. */
 struct sql_result {
 	size_t column_count, row_count;

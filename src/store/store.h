@@ -18,6 +18,8 @@ enum store_access {
 };
 
 int store_open(const char *path, enum store_access access, struct store **ret, struct error *err);
+/* Yields the same handle, which then takes one more store_close(). */
+struct store *store_share(struct store *store);
 void store_close(struct store *store);
 DEFINE_CLEANUP(struct store *, store_close)
 
@@ -60,6 +62,20 @@ int store_put(struct store *store, const struct batch *batch, struct error *err)
  */
 int store_finish_run(struct store *store, const struct run *run, struct batch *const *batches,
                      size_t count, struct error *err);
+
+struct batch_source {
+	/* Returns 1 with a batch that lasts until the next call, or 0 at the end. */
+	int (*next)(struct batch_source *source, const struct batch **ret, bool *ret_whole_job,
+	            struct error *err);
+};
+
+/*
+ * Puts at least one batch, of any runs, makes those runs @last and saves exactly these batches as
+ * the snapshot: all of that, or nothing. One that has expired here comes back, and still counts
+ * once.
+ */
+int store_put_runs(struct store *store, struct batch_source *source, const struct save *save,
+                   struct error *err);
 
 /*
  * Saves @current as a snapshot, and starts a new @current after it. -ENOSPC, here and for any other

@@ -22,6 +22,7 @@ enum content_kind {
 struct store {
 	sqlite3 *db;
 	char *path;
+	unsigned shares; /* closings that are still to come before the last */
 	bool checkpoint_on_close;
 	struct map statements; /* prepared, by the address of their text */
 	struct error failure;
@@ -70,6 +71,8 @@ int schema_prepare(struct store *store, enum store_access access, struct error *
 
 /* In snapshot.c. Both work inside the caller's transaction. */
 void snapshot_save_run(struct store *store, const struct save *save, int64_t run);
+void snapshot_save_blocks(struct store *store, const struct save *save,
+                          const struct block_list *list, struct time_range time, const char *where);
 int64_t snapshot_pinned_bytes(struct store *store);
 
 /* Copies the entry's strings. */

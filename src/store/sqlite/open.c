@@ -148,9 +148,15 @@ int store_open(const char *path, enum store_access access, struct store **ret, s
 	return 0;
 }
 
+struct store *store_share(struct store *store)
+{
+	store->shares++;
+	return store;
+}
+
 void store_close(struct store *store)
 {
-	if (!store)
+	if (!store || store->shares-- > 0)
 		return;
 	MAP_FOREACH(entry, &store->statements)
 		(void)sqlite3_finalize(entry->pointer);

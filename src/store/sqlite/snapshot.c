@@ -144,13 +144,11 @@ void snapshot_save_run(struct store *store, const struct save *save, int64_t run
 	end_saving(store, snapshot);
 }
 
-int store_save_blocks(struct store *store, const struct save *save, const struct block_list *list,
-                      struct time_range time, const char *where, struct error *err)
+void snapshot_save_blocks(struct store *store, const struct save *save,
+                          const struct block_list *list, struct time_range time, const char *where)
 {
-	int64_t snapshot;
+	int64_t snapshot = begin_saving(store, save, time, where);
 
-	db_begin(store);
-	snapshot = begin_saving(store, save, time, where);
 	ARRAY_FOREACH(block, list->blocks) {
 		if (!db_run(store, "SELECT 1 FROM block WHERE id = ?", "i", block->id) &&
 		    !db_failed(store))
@@ -160,6 +158,13 @@ int store_save_blocks(struct store *store, const struct save *save, const struct
 		             block->id);
 	}
 	end_saving(store, snapshot);
+}
+
+int store_save_blocks(struct store *store, const struct save *save, const struct block_list *list,
+                      struct time_range time, const char *where, struct error *err)
+{
+	db_begin(store);
+	snapshot_save_blocks(store, save, list, time, where);
 	return db_finish(store, err);
 }
 

@@ -22,6 +22,14 @@ void settings_limit_log(struct store *store);
 int64_t settings_file_room(struct store *store);
 
 /* In write.c. */
+struct time_range time_of_batch(int64_t start, int64_t end);
+bool check_batch_time(struct store *store, const struct batch *batch);
+/* Adds or widens it, and yields its id. */
+int64_t put_run(struct store *store, const uint8_t *uuid, enum batch_origin origin,
+                struct time_range time);
+/* Also if it has expired since. */
+bool was_stored(struct store *store, int64_t run, uint64_t sequence);
+int64_t put_raw_block(struct store *store, const struct batch *batch, int64_t run);
 int64_t put_frame(struct store *store, struct frame frame);
 /* Yields the new block's id. */
 int64_t put_rollup(struct store *store, const struct block *block,

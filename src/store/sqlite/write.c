@@ -11,14 +11,14 @@ struct content_item {
 };
 
 /* A batch with no length still has a place in time. */
-static struct time_range time_of(int64_t start, int64_t end)
+struct time_range time_of_batch(int64_t start, int64_t end)
 {
 	start = MIN(start, INT64_MAX - 1);
 	return (struct time_range){start, MAX(end, start + 1)};
 }
 
-static int64_t put_run(struct store *store, const uint8_t *uuid, enum batch_origin origin,
-                       struct time_range time)
+int64_t put_run(struct store *store, const uint8_t *uuid, enum batch_origin origin,
+                struct time_range time)
 {
 	(void)db_run(store,
 	             "INSERT INTO run(uuid, origin, start_ns, end_ns) SELECT ?1, ?2, ?3, ?4"
@@ -256,7 +256,7 @@ static bool can_roll_up(const struct batch *batch)
 	return batch->end - batch->start <= tier_length(TIER_MINUTES);
 }
 
-static bool was_stored(struct store *store, int64_t run, uint64_t sequence)
+bool was_stored(struct store *store, int64_t run, uint64_t sequence)
 {
 	return db_run(
 		store,
@@ -265,21 +265,22 @@ static bool was_stored(struct store *store, int64_t run, uint64_t sequence)
 		"ii", run, sequence);
 }
 
-static void put_batch(struct store *store, const struct batch *batch)
+bool check_batch_time(struct store *store, const struct batch *batch)
 {
-	struct block block = {.host = batch_text(batch, batch->host),
-	                      .time = time_of(batch->start, batch->end),
+	if (batch->start < 0 || batch->end < batch->start)
+		error_format(&store->failure, -ERANGE,
+		             "a batch ends before it starts, or starts before 1970: set the clock");
+	return !db_failed(store);
+}
+
+int64_t put_raw_block(struct store *store, const struct batch *batch, int64_t run)
+{
+	struct block block = {.run = run,
+	                      .host = batch_text(batch, batch->host),
+	                      .time = time_of_batch(batch->start, batch->end),
 	                      .origin = batch->origin};
 	AUTO(buffer_release) struct buffer bytes = {0};
 
-	if (batch->start < 0 || batch->end < batch->start) {
-		error_format(&store->failure, -ERANGE,
-		             "a batch ends before it starts, or starts before 1970: set the clock");
-		return;
-	}
-	block.run = put_run(store, batch->run, batch->origin, block.time);
-	if (was_stored(store, block.run, batch->sequence))
-		return;
 	put_labels(store, batch);
 	encode_with_refs(store, batch, &bytes);
 	block.bytes = (int64_t)bytes.size;
@@ -287,6 +288,18 @@ static void put_batch(struct store *store, const struct batch *batch)
 	(void)db_run(store, "INSERT INTO block_data(block, batch) VALUES(?, ?)", "ib", block.id,
 	             bytes.data, bytes.size);
 	setting_add(store, SETTING_NEW_NAME_BYTES, TAKE(store->new_name_bytes, 0));
+	return block.id;
+}
+
+static void put_batch(struct store *store, const struct batch *batch)
+{
+	int64_t run;
+
+	if (!check_batch_time(store, batch))
+		return;
+	run = put_run(store, batch->run, batch->origin, time_of_batch(batch->start, batch->end));
+	if (!was_stored(store, run, batch->sequence))
+		(void)put_raw_block(store, batch, run);
 }
 
 int store_put(struct store *store, const struct batch *batch, struct error *err)
@@ -309,7 +322,7 @@ int store_finish_run(struct store *store, const struct run *run, struct batch *c
 	used = used_bytes(store);
 	for (size_t i = 0; i < count; i++)
 		put_batch(store, batches[i]);
-	id = put_run(store, run->id, run->origin, time_of(run->start, run->end));
+	id = put_run(store, run->id, run->origin, time_of_batch(run->start, run->end));
 	if (!run->joins_last || !store->last_job)
 		store->last_job = id;
 	(void)db_run(

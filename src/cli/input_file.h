@@ -1,0 +1,7 @@
+#pragma once
+
+#include "formats/import.h"
+
+/* Reads a file, or stdin for "-", and prints its warnings. Messages name the file. */
+int input_file_read(const char *path, const struct import_options *options, struct intake *intake,
+                    struct error *err);
