@@ -41,9 +41,10 @@ function record(sandbox) {
   }
   const { from, samples } = sandbox.json(['report', ...db, '--range', '@service', '--top', '1']);
   const start = Math.floor(Date.parse(from) / 1000);
-  const starts = (first, end, length) => Array.from({ length: (end - first - length) / 30 + 1 }, (_, step) => first + 30 * step);
+  const starts = (first, end, length) =>
+    Array.from({ length: (end - first - length) / 30 + 1 }, (_, step) => first + 30 * step);
 
-  console.log(`\nA recorded service, ${Math.round(samples / (CALM + SLOWED))} samples a second. Ranges start every 30 s, so pairs share data.`);
+  console.log(`\nRecorded, at ${Math.round(samples / (CALM + SLOWED))} samples a second. The pairs overlap.`);
   const row = table(['minutes', 'equal pairs', 'false alarms', 'slowed pairs', 'found', 'ranked first']);
   for (const length of [60, 120, 180, 300]) {
     const diff = (...sides) => sandbox.json(['diff', ...db, ...sides.map((at) => `${start + at}..${start + at + length}`)]);

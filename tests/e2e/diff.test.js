@@ -84,7 +84,8 @@ test('a change counts only beyond the drift before it, and overlapping ranges ar
   const found = () => box.json(['diff', seconds(720, 780), seconds(780, 840)]);
   const names = (diff) => diff.rows.filter((row) => row.significant).map((row) => row.name).sort();
   assert.deepEqual([found().drift, names(found())], ['unchecked', ['moody', 'steady']]);
-  saveWindows(box, 0, 60, Array.from({ length: 12 }, (_, range) => ({ steady: 3000, moody: range % 2 ? 6000 : 3000, rest: 60_000 })));
+  const earlier = (_, range) => ({ steady: 3000, moody: range % 2 ? 6000 : 3000, rest: 60_000 });
+  saveWindows(box, 0, 60, Array.from({ length: 12 }, earlier));
   assert.deepEqual([found().drift, names(found())], ['checked', ['steady']]);
 
   const nested = box.json(['diff', seconds(720, 840), seconds(780, 840)]);
