@@ -109,7 +109,7 @@ test('repeated runs stay runs, and diff takes files for either side', ['bpf'], (
   }
   assert.deepEqual(fs.readdirSync(box.path('tmp')), []);
   box.flamewell(['import', 'a.flamewell', '--db', 'ci.db']);
-  for (const words of [['report', '--by', 'thread,line'], ['export'], ['heatmap']]) {
+  for (const words of [['report', '--by', 'thread,line'], ['export'], ['heatmap', '--format', 'csv']]) {
     assert.equal(box.flamewell([...words, '--db', 'ci.db']).stdout, box.flamewell([...words, '--range', '@a']).stdout);
   }
   assert.match(box.flamewell(['export', '--where', 'thread=nobody', '--range', '@a', '--format', 'flamewell'], { status: 2 }).stderr, /nothing to export/);
