@@ -57,66 +57,47 @@ void graph_release(struct graph *graph)
 	ARRAY_FREE(graph->self);
 }
 
-static int by_name(const void *a, const void *b, void *frames)
+static int by_name(const void *a, const void *b, void *context)
 {
-	struct frame x = frame_table_get(frames, *(const uint32_t *)a);
-	struct frame y = frame_table_get(frames, *(const uint32_t *)b);
+	const struct graph *graph = context;
+	struct frame x =
+		frame_table_get(&graph->frames, tree_get(&graph->tree, *(const uint32_t *)a).frame);
+	struct frame y =
+		frame_table_get(&graph->frames, tree_get(&graph->tree, *(const uint32_t *)b).frame);
 
 	return strcmp(x.name, y.name) ?: strcmp(x.image, y.image) ?: COMPARE(x.kind, y.kind);
 }
 
-/* Each frame's place in the alphabet, so that sorting nodes compares no strings. */
-static uint32_t *rank_frames(struct frame_table *frames)
-{
-	size_t count = frame_table_count(frames);
-	AUTO_FREE uint32_t *sorted = calloc(count, sizeof(*sorted));
-	uint32_t *ranks = sorted ? calloc(count, sizeof(*ranks)) : NULL;
-
-	if (!ranks)
-		return NULL;
-	for (uint32_t id = 0; id < count; id++)
-		sorted[id] = id;
-	qsort_r(sorted, count, sizeof(*sorted), by_name, frames);
-	for (uint32_t rank = 0; rank < count; rank++)
-		ranks[sorted[rank]] = rank;
-	return ranks;
-}
-
-struct sibling {
-	uint32_t parent, rank, node;
-};
-
-static int by_parent_and_rank(const void *a, const void *b)
-{
-	const struct sibling *x = a, *y = b;
-
-	return COMPARE(x->parent, y->parent) ?: COMPARE(x->rank, y->rank);
-}
-
-/* Each node's position in the outline. */
+/* Each node's position in the outline. Most nodes have few siblings, so each family is sorted by
+ * itself. */
 static uint32_t *place_nodes(struct graph *graph)
 {
 	size_t count = tree_count(&graph->tree);
-	AUTO_FREE uint32_t *ranks = rank_frames(&graph->frames);
-	AUTO_FREE struct sibling *siblings = calloc(count, sizeof(*siblings));
+	AUTO_FREE uint32_t *children = calloc(count, sizeof(*children)); /* by parent */
+	AUTO_FREE uint32_t *starts = calloc(count + 1, sizeof(*starts));
 	AUTO_FREE uint32_t *below = calloc(count, sizeof(*below));
-	uint32_t *places = ranks && siblings && below ? calloc(count, sizeof(*places)) : NULL;
-	uint32_t next = 1;
+	uint32_t *places = children && starts && below ? calloc(count, sizeof(*places)) : NULL;
 
 	if (!places)
 		return NULL;
 	for (uint32_t id = count - 1; id > 0; id--) {
-		struct tree_node node = tree_get(&graph->tree, id);
-
-		below[node.parent] += below[id] + 1;
-		siblings[id] = (struct sibling){node.parent, ranks[node.frame], id};
+		below[tree_get(&graph->tree, id).parent] += below[id] + 1;
+		starts[tree_get(&graph->tree, id).parent]++;
 	}
-	qsort(siblings + 1, count - 1, sizeof(*siblings), by_parent_and_rank);
-	for (size_t i = 1; i < count; i++) {
-		if (siblings[i].parent != siblings[i - 1].parent)
-			next = places[siblings[i].parent] + 1;
-		places[siblings[i].node] = next;
-		next += below[siblings[i].node] + 1;
+	for (size_t id = 1; id <= count; id++)
+		starts[id] += starts[id - 1];
+	for (uint32_t id = count - 1; id > 0; id--)
+		children[--starts[tree_get(&graph->tree, id).parent]] = id;
+	for (uint32_t parent = 0; parent < count; parent++) {
+		uint32_t *family = children + starts[parent], next = places[parent] + 1;
+		size_t size = starts[parent + 1] - starts[parent];
+
+		if (size > 1)
+			qsort_r(family, size, sizeof(*family), by_name, graph);
+		for (size_t i = 0; i < size; i++) {
+			places[family[i]] = next;
+			next += below[family[i]] + 1;
+		}
 	}
 	return places;
 }

@@ -59,16 +59,12 @@ static bool is_of_kernel(struct frame frame)
 	       (frame.kind == FRAME_IMPORTED && text_ends_with(frame.name, "_[k]"));
 }
 
-int functions_find(struct functions *functions, uint64_t ref, struct function *ret,
-                   struct error *err)
+static int read_function(struct functions *functions, uint64_t ref, struct function *ret,
+                         struct error *err)
 {
-	uint64_t known = map_get(&functions->by_ref, ref);
 	struct frame frame;
 	int focused, ignored;
 
-	*ret = (struct function){(uint32_t)known, known >> 32, known >> 40, known >> 48};
-	if (known)
-		return 0;
 	if (query_check_time(functions->query, err) < 0 ||
 	    store_read_frame(functions->store, ref, &frame, err) < 0)
 		return err->code;
@@ -81,11 +77,33 @@ int functions_find(struct functions *functions, uint64_t ref, struct function *r
 	ret->marks = (focused ? MARK_FOCUSED : 0) | (ignored ? MARK_IGNORED : 0);
 	ret->kind = frame.kind;
 	ret->is_left_out = functions->query->no_kernel && is_of_kernel(frame);
-	known = (uint64_t)ret->is_left_out << 48 | (uint64_t)ret->kind << 40 |
-	        (uint64_t)ret->marks << 32 | ret->frame;
-	if (frame_table_failed(functions->frames) || functions->name.failed ||
-	    map_put(&functions->by_ref, ref, known) < 0)
+	return frame_table_failed(functions->frames) || functions->name.failed ? error_nomem(err)
+	                                                                       : 0;
+}
+
+static struct function *find_page(struct functions *functions, uint64_t number)
+{
+	struct function *page = map_get_pointer(&functions->pages, number);
+
+	if (page)
+		return page;
+	page = calloc(FUNCTIONS_A_PAGE, sizeof(*page));
+	if (page && map_put_pointer(&functions->pages, number, page) < 0)
+		free(TAKE_PTR(page));
+	return page;
+}
+
+int functions_look_up(struct functions *functions, uint64_t ref, struct function *ret,
+                      struct error *err)
+{
+	functions->page_number = ref / FUNCTIONS_A_PAGE;
+	functions->page = find_page(functions, functions->page_number);
+	if (!functions->page)
 		return error_nomem(err);
+	*ret = functions->page[ref % FUNCTIONS_A_PAGE];
+	if (!ret->frame && read_function(functions, ref, ret, err) < 0)
+		return err->code;
+	functions->page[ref % FUNCTIONS_A_PAGE] = *ret;
 	return 0;
 }
 
@@ -93,6 +111,8 @@ void functions_release(struct functions *functions)
 {
 	pattern_free(functions->focus);
 	pattern_free(functions->ignore);
-	map_release(&functions->by_ref);
+	MAP_FOREACH(entry, &functions->pages)
+		free(entry->pointer);
+	map_release(&functions->pages);
 	buffer_release(&functions->name);
 }

@@ -16,6 +16,9 @@ struct function {
 	bool is_left_out; /* by `no_kernel` */
 };
 
+/* Blocks list their frames by rising id, so neighbours are kept side by side. */
+#define FUNCTIONS_A_PAGE 64
+
 struct functions {
 	struct store *store;
 	const struct query *query;
@@ -23,16 +26,28 @@ struct functions {
 	enum name_style style;
 	bool keeps_files; /* then functions of different source files are different frames */
 	struct pattern *focus, *ignore;
-	struct map by_ref;
+	struct map pages;      /* of struct function, by the store's id over FUNCTIONS_A_PAGE */
+	struct function *page; /* the one that was used last */
+	uint64_t page_number;
 	struct buffer name;
 };
 
 /* `functions` starts zeroed. Release it also after a failure. */
 int functions_prepare(struct functions *functions, struct store *store, const struct query *query,
                       struct frame_table *frames, struct error *err);
-int functions_find(struct functions *functions, uint64_t ref, struct function *ret,
-                   struct error *err);
+int functions_look_up(struct functions *functions, uint64_t ref, struct function *ret,
+                      struct error *err);
 void functions_release(struct functions *functions);
+
+static inline int functions_find(struct functions *functions, uint64_t ref, struct function *ret,
+                                 struct error *err)
+{
+	if (!functions->page || functions->page_number != ref / FUNCTIONS_A_PAGE ||
+	    !functions->page[ref % FUNCTIONS_A_PAGE].frame)
+		return functions_look_up(functions, ref, ret, err);
+	*ret = functions->page[ref % FUNCTIONS_A_PAGE];
+	return 0;
+}
 
 static inline bool functions_filter_stacks(const struct functions *functions)
 {

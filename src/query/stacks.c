@@ -45,6 +45,11 @@ int reader_resolve_nodes(struct reader *reader, struct error *err)
 {
 	if (allocate_nodes(reader, err) < 0)
 		return err->code;
+	/* In the store's order, which is the quickest. */
+	for (size_t id = 1; id < reader->batch->frame_refs.count && !reader->resolved; id++)
+		if (functions_find(&reader->scan->functions, reader->batch->frame_refs.items[id],
+		                   &reader->functions[id], err) < 0)
+			return err->code;
 	for (uint32_t id = 1; id < tree_count(&reader->batch->tree) && !reader->resolved; id++)
 		if (resolve_node(reader, id, err) < 0)
 			return err->code;

@@ -149,6 +149,7 @@ int store_begin_reading(struct store *store, struct error *err)
 
 void store_end_reading(struct store *store)
 {
+	(void)sqlite3_reset(store->frame_cursor);
 	if (--store->reading == 0 && !sqlite3_get_autocommit(store->db))
 		(void)sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
 }

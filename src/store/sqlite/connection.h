@@ -26,6 +26,7 @@ struct store {
 	bool checkpoint_on_close;
 	struct map statements; /* prepared, by the address of their text */
 	struct error failure;
+	sqlite3_stmt *frame_cursor; /* one of `statements`, left open within a reading */
 	struct buffer frame_text;
 	int64_t last_job; /* of the run that this handle finished last */
 	unsigned reading; /* how deep in store_begin_reading() */

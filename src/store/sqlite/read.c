@@ -1,6 +1,8 @@
 #include "profile/codec.h"
 #include "store/sqlite/chosen.h"
 
+#define MAX_FRAME_STEPS 4
+
 static const char *keep(struct interner *strings, const char *text)
 {
 	return interner_text(strings, interner_add_text(strings, text));
@@ -53,18 +55,37 @@ int store_read_totals(struct store *store, const struct block *block, struct tot
 	return db_finish(store, err);
 }
 
+/* Frames are mostly asked for by rising id, and a step to the next costs a fraction of a search. */
+static sqlite3_stmt *seek_frame(struct store *store, uint64_t ref)
+{
+	sqlite3_stmt *row = store->frame_cursor;
+	uint64_t at = row && sqlite3_stmt_busy(row) ? sqlite3_column_int64(row, 5) : ref;
+
+	if (at >= ref || ref - at > MAX_FRAME_STEPS)
+		row = store->frame_cursor = db_query(store,
+		                                     "SELECT name, image, file, line, kind, id "
+		                                     "FROM frame WHERE id >= ? ORDER BY id",
+		                                     "i", ref);
+	while (db_next_row(store, row))
+		if ((uint64_t)sqlite3_column_int64(row, 5) >= ref)
+			return (uint64_t)sqlite3_column_int64(row, 5) == ref ? row : NULL;
+	return NULL;
+}
+
 int store_read_frame(struct store *store, uint64_t ref, struct frame *ret, struct error *err)
 {
-	sqlite3_stmt *row = db_query(
-		store, "SELECT name, image, file, line, kind FROM frame WHERE id = ?", "i", ref);
+	sqlite3_stmt *row = seek_frame(store, ref);
 	struct buffer *text = &store->frame_text;
 
-	if (!db_next_row(store, row))
+	if (!row)
 		return db_finish(store, err)
 		               ?: error_set(err, -EBADMSG, "a frame of it is missing");
 	buffer_truncate(text, 0);
-	for (int column = 0; column < 3; column++)
-		buffer_append(text, db_text(row, column), strlen(db_text(row, column)) + 1);
+	for (int column = 0; column < 3; column++) {
+		const char *part = db_text(row, column);
+
+		buffer_append(text, part, strlen(part) + 1);
+	}
 	if (text->failed) {
 		buffer_release(text);
 		db_check(store, SQLITE_NOMEM);
@@ -75,7 +96,7 @@ int store_read_frame(struct store *store, uint64_t ref, struct frame *ret, struc
 		ret->line = sqlite3_column_int64(row, 3);
 		ret->kind = sqlite3_column_int(row, 4);
 	}
-	return db_finish(store, err);
+	return store->reading && !db_failed(store) ? 0 : db_finish(store, err);
 }
 
 int store_summarize(struct store *store, struct store_summary *ret, struct error *err)
