@@ -2,15 +2,6 @@
 
 #include <inttypes.h>
 
-int64_t power_of_ten(unsigned exponent)
-{
-	int64_t power = 1;
-
-	while (exponent--)
-		power *= 10;
-	return power;
-}
-
 void decimal_put(struct buffer *out, int64_t value, unsigned scale)
 {
 	uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value, one;

@@ -4,12 +4,19 @@
 #include "base/buffer.h"
 
 /* `exponent` is at most 18. */
-int64_t power_of_ten(unsigned exponent);
+static inline int64_t power_of_ten(unsigned exponent)
+{
+	int64_t power = 1;
+
+	while (exponent--)
+		power *= 10;
+	return power;
+}
 
 /* With no trailing zeroes: 1250 at scale 3 is "1.25". */
 void decimal_put(struct buffer *out, int64_t value, unsigned scale);
 
 static inline double decimal_to_double(int64_t value, unsigned scale)
 {
-	return (double)value / (double)power_of_ten(scale);
+	return scale ? (double)value / (double)power_of_ten(scale) : (double)value;
 }

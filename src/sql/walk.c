@@ -55,7 +55,7 @@ static int prepare_names(struct walk *walk, struct error *err)
 {
 	struct sql_session *session = walk->session;
 
-	if (walk->functions.store && walk->functions.by_ref.count < MAX_NAMES_KEPT)
+	if (walk->functions.store && frame_table_count(walk->functions.frames) < MAX_NAMES_KEPT)
 		return 0;
 	functions_release(&walk->functions);
 	frame_table_release(&walk->names);

@@ -59,7 +59,7 @@ int store_read_totals(struct store *store, const struct block *block, struct tot
 static sqlite3_stmt *seek_frame(struct store *store, uint64_t ref)
 {
 	sqlite3_stmt *row = store->frame_cursor;
-	uint64_t at = row && sqlite3_stmt_busy(row) ? sqlite3_column_int64(row, 5) : ref;
+	uint64_t at = row && sqlite3_stmt_busy(row) ? (uint64_t)sqlite3_column_int64(row, 5) : ref;
 
 	if (at >= ref || ref - at > MAX_FRAME_STEPS)
 		row = store->frame_cursor = db_query(store,
