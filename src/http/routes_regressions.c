@@ -51,7 +51,8 @@ static const struct field change_fields[] = {
 static const struct field regressions_fields[] = {
 	FIELD("summary", "string", "The costliest change, in one sentence."),
 	FIELD("verdict", "string?",
-              "regression, improvement or unchanged; null with too little data."),
+              "regression, improvement, total (only the whole moved) or unchanged; null with too "
+              "little data."),
 	ALL_OF(answer_fields),
 	FIELD("slices", "integer", "How many slices of time had samples."),
 	FIELD("functions_tested", "integer", "How many functions were large enough to test."),

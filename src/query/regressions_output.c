@@ -152,7 +152,7 @@ static const char *verdict_of(const struct regressions *result)
 	if (!result->judged)
 		return NULL;
 	if (!result->functions.list.count)
-		return "unchanged";
+		return result->totals.list.count ? "total" : "unchanged";
 	return result->functions.list.items[0].grew ? "regression" : "improvement";
 }
 

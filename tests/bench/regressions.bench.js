@@ -20,7 +20,7 @@ const seconds = (time) => Date.parse(time) / 1000;
 const shareOf = (list, holds) => list.filter(holds).length / list.length;
 const alarms = (answer) => answer.rows.length + answer.total_changes.length > 0;
 
-export function simulate(sandbox, { minutes, samples, drift, part = 1 }, factor) {
+function simulate(sandbox, { minutes, samples, drift, part = 1 }, factor) {
   const argv = [sandbox.path('simulated.db'), Math.ceil(SCANS * part), minutes, samples, drift, factor].map(String);
   return sandbox.run([path.join(BUILD, 'tests/bench/regressions_bench'), ...argv], { timeout: 3_600_000 })
     .stdout.trim().split('\n').map((line) => JSON.parse(line));
@@ -67,7 +67,8 @@ export function judgeRecording(sandbox, change, flags = []) {
 
 export default async function (sandbox) {
   simulations(sandbox);
-  const { stdout } = sandbox.flamewell(['record', '--', compile(sandbox, 'bursty_service'), String(CALM), String(SLOWED)],
-    { timeout: 2000 * (CALM + SLOWED) });
+  // At the default rate the function gets too few samples to be found in so short a time.
+  const job = [compile(sandbox, 'bursty_service'), String(CALM), String(SLOWED)];
+  const { stdout } = sandbox.flamewell(['record', '--freq', '2499', '--', ...job], { timeout: 2000 * (CALM + SLOWED) });
   judgeRecording(sandbox, Number(stdout));
 }
