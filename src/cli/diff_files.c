@@ -105,16 +105,16 @@ static int load_side(const struct arguments *args, const char *operand, const ch
 int diff_open_store(const struct arguments *args, struct query *query, struct store **ret,
                     struct error *err)
 {
-	bool is_one = !query->base || (query->range && text_equal(query->base, query->range));
+	bool is_one;
 
 	if (!diff_has_files(args))
 		return database_open_for_reading(args, ret, err);
+	is_one = text_equal(query->base, query->range);
 	if (open_temporary_store(ret, err) < 0 ||
 	    (!is_one && load_side(args, query->base, "@base", *ret, err) < 0) ||
 	    load_side(args, query->range, "@new", *ret, err) < 0)
 		return err->code;
-	if (query->base)
-		query->base = is_one ? "@new" : "@base";
+	query->base = is_one ? "@new" : "@base";
 	query->range = "@new";
 	return 0;
 }

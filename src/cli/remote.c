@@ -187,7 +187,7 @@ static int print_result(const struct arguments *args, struct buffer *answer, str
 	struct buffer output;
 	char *at = NULL;
 
-	if (text_starts_with(buffer_text(answer), COMMAND_RESULT_MARK)) {
+	if (answer->data && text_starts_with(answer->data, COMMAND_RESULT_MARK)) {
 		status = strtoul(answer->data + strlen(COMMAND_RESULT_MARK), &at, 10);
 		size = strtoul(at, &at, 10);
 	}

@@ -79,3 +79,18 @@ test('a second serve and a port in use are refused', async (box) => {
   assert.match(refusal('--db', 'other.db', '--listen', new URL(server.url).host), /in use.*--listen/);
   assert.equal((await server.get('/api/v1/flamegraph')).total, 0);
 });
+
+test('a snapshot is saved and deleted over HTTP', async (box) => {
+  for (const v of [1, 2]) box.flamewell(['import', '-', '--label', `v=${v}`], { input: `main ${v}0\n` });
+  const server = await box.serve(['--no-collect']);
+  const headers = { authorization: `Bearer ${fs.readFileSync(box.path('flamewell.db.token'), 'utf8').trim()}` };
+  const status = async (method, rest, body) => (await send(`${server.url}/api/v1/snapshots${rest}`, { method, headers, body })).status;
+  assert.equal(await status('POST', '?name=ci/two&range=all&where=v=2'), 200);
+  assert.equal((await server.get('/api/v1/report?range=@ci/two')).total, 20);
+  assert.equal(await status('POST', '?name=ci/two&range=all'), 409);
+  assert.equal(await status('POST', '?name=ci/two&range=all&replace'), 200);
+  assert.equal((await server.get('/api/v1/report?range=@ci/two')).total, 30);
+  assert.deepEqual([await status('POST', '?range=all'), await status('POST', '?name=b', '{"range": "1h"}')], [400, 400]);
+  assert.deepEqual([await status('DELETE', '/ci/two'), await status('DELETE', '/ci/two')], [200, 404]);
+  assert.deepEqual((await server.get('/api/v1/snapshots')).rows, []);
+});

@@ -22,7 +22,7 @@ test('every reader prints through a server what it prints locally', async (box) 
   const local = '2026-03-01 10:00..2026-03-01 10:30';
   box.write('base.folded', 'main;a 1\n');
   for (const args of [
-    ['report', '--range', local, '--focus', 'c&d|a', '--no-kernel'],
+    ['report', '--type', 'samples', '--range', local, '--focus', 'c&d|a', '--no-kernel'],
     ['report', '--range', '@a', '--callers', 'a', '--format', 'csv'],
     ['report', '--range', '2020-01-01..2020-01-02', '--format', 'json'],
     ['report', '--range', '@nope'],
@@ -47,7 +47,7 @@ test('every reader prints through a server what it prints locally', async (box) 
     assert.deepEqual(there, here, args.join(' '));
     assert.equal(here.status, args.includes('@nope') ? 2 : args.includes('--fail-above') ? 4 : 0, here.stderr);
   }
-  assert.equal(box.json(['report', '--range', local, '--server', server.url], { env: { TZ: 'JST-9' } }).total, 40);
+  assert.equal(box.json(['report', '--type', 'samples', '--range', local, '--server', server.url], { env: { TZ: 'JST-9' } }).total, 40);
   box.flamewell(['export', '--range', '@a', '-o', 'a.svg', '--server', server.url]);
   box.flamewell(['export', '--range', '@nope', '-o', 'a.svg', '--server', server.url], { status: 2 });
   assert.match(fs.readFileSync(box.path('a.svg'), 'utf8'), /<svg/);
