@@ -13,7 +13,8 @@ static void put_quoted(struct buffer *out, const char *text)
 	buffer_putc(out, '"');
 	while (*text) {
 		uint32_t code = 0xfffd;
-		size_t length = text_decode_utf8(text, &code);
+		size_t length = (uint8_t)*text < 0x80 ? (code = (uint8_t)*text, 1)
+		                                      : text_decode_utf8(text, &code);
 		bool is_control = code < 0x20 || (code >= 0x7f && code < 0xa0);
 
 		if (length && !is_control && code != '"' && code != '\\') {
@@ -73,7 +74,9 @@ void json_decimal(struct buffer *out, const char *key, int64_t value, unsigned s
 void json_real(struct buffer *out, const char *key, double value)
 {
 	put_key(out, key);
-	if (isfinite(value))
+	if (fabs(value) < 1e15 && value == trunc(value))
+		decimal_put(out, (int64_t)value, 0);
+	else if (isfinite(value))
 		buffer_printf(out, "%.15g", value);
 	else
 		buffer_puts(out, "null");

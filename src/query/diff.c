@@ -36,8 +36,8 @@ static double change_of(const struct diff *diff, bool by_rate, const int64_t *va
 	       level_of(diff, by_rate, values[SIDE_BASE], SIDE_BASE);
 }
 
-/* `test` need only say what to measure. */
-static struct diff_row measure(const struct diff *diff, const struct test *test)
+/* `test` need only say what to measure; `sums` are of that measure, by side. */
+static struct diff_row measure(const struct diff *diff, const struct test *test, const double *sums)
 {
 	struct frame frame = frame_table_get(diff->answer.outline.frames, test->frame);
 	unsigned scale = diff->answer.outline.scale;
@@ -51,8 +51,7 @@ static struct diff_row measure(const struct diff *diff, const struct test *test)
 	double base, size, change;
 
 	for (int side = 0; side < SIDE_COUNT; side++) {
-		double sum = slices_value(&diff->trial.sides[side], test->frame, test->measure);
-		double scaled = sum * (double)power_of_ten(scale);
+		double scaled = sums[side] * (double)power_of_ten(scale);
 
 		row.value[side] = llround(fmax(fmin(scaled, 0x1p63 - 1024), -0x1p63));
 		row.share[side] = level_of(diff, false, row.value[side], side);
@@ -85,8 +84,12 @@ static int measure_functions(struct diff *diff)
 
 	for (uint32_t frame = 0; frame < trial->frame_count; frame++) {
 		struct diff_row best = {.score = -1, .name = "", .image = ""};
+		double sums[MEASURE_COUNT][SIDE_COUNT];
 		size_t first = next;
 
+		for (int each = 0; each < MEASURE_COUNT; each++)
+			for (int side = 0; side < SIDE_COUNT; side++)
+				sums[each][side] = slices_value(&trial->sides[side], frame, each);
 		while (next < trial->tests.count && trial->tests.items[next].frame == frame)
 			next++;
 		for (int kind = 0; kind < (trial->rate_basis == RATE_NONE ? 2 : 4); kind++) {
@@ -100,7 +103,7 @@ static int measure_functions(struct diff *diff)
 				if (trial->tests.items[at].measure == test.measure &&
 				    trial->tests.items[at].by_rate == test.by_rate)
 					test = trial->tests.items[at];
-			row = measure(diff, &test);
+			row = measure(diff, &test, sums[test.measure]);
 			if (!frame)
 				diff->overall = row; /* the last is its rate, with callees */
 			else if (row.score >= 0 && by_strength(&row, &best) < 0)

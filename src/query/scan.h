@@ -12,8 +12,9 @@
 
 /* What is known of a frame of the graph while sums are made. */
 struct frame_slot {
-	uint32_t position; /* in the sums being made, plus one */
-	uint32_t image;    /* a frame that is named after its image, once that was needed */
+	int64_t self, total;
+	uint32_t image; /* a frame that is named after its image, once that was needed */
+	bool is_listed; /* in the sums being made */
 };
 
 struct scan {

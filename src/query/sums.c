@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/decimal.h"
+#include "base/saturating.h"
 #include "profile/subtree.h"
 #include "query/scan.h"
 
@@ -11,6 +12,7 @@ struct summer {
 	struct subtree part;
 	uint32_t *functions, *images; /* frames of the graph, by frame of the batch */
 	bool *outer_functions, *outer_images;
+	unsigned scale; /* the finest of the picks */
 	bool failed;
 };
 
@@ -46,26 +48,24 @@ static uint32_t image_of(struct summer *summer, struct function function)
 	return slot->image;
 }
 
-static void add(struct summer *summer, uint32_t frame, bool is_image, long double self,
-                long double total)
+static inline void add(struct summer *summer, uint32_t frame, bool is_image, int64_t self,
+                       int64_t total)
 {
 	struct scan *scan = summer->scan;
 	__typeof__(scan->function_sums) *sums = is_image ? &scan->image_sums : &scan->function_sums;
 	struct frame_slot *slot = frame ? slot_of(summer, frame) : NULL;
 
-	if (slot && !slot->position) {
-		summer->failed = ARRAY_PUSH(*sums, (struct function_sum){.frame = frame}) < 0;
-		slot->position = sums->count;
-	}
-	if (!slot || summer->failed)
+	if (!slot)
 		return;
-	sums->items[slot->position - 1].self += self;
-	sums->items[slot->position - 1].total += total;
+	if (!TAKE(slot->is_listed, true))
+		summer->failed |= ARRAY_PUSH(*sums, (struct function_sum){.frame = frame}) < 0;
+	slot->self = saturating_add(slot->self, self);
+	slot->total = saturating_add(slot->total, total);
 }
 
 /* Marks are no functions, but say how far the sums can be trusted. */
-static void add_function(struct summer *summer, struct function function, long double self,
-                         long double total)
+static inline void add_function(struct summer *summer, struct function function, int64_t self,
+                                int64_t total)
 {
 	struct scan *scan = summer->scan;
 
@@ -73,9 +73,15 @@ static void add_function(struct summer *summer, struct function function, long d
 		add(summer, function.frame, false, self, total);
 	else if (function.kind == FRAME_INCOMPLETE && scan->side == SIDE_NEW &&
 	         !scan_builds_tree(scan))
-		scan->answer->incomplete += (double)total;
+		scan->answer->incomplete += decimal_to_double(total, summer->scale);
 	else if (function.kind == FRAME_PRUNED && !scan_builds_tree(scan))
-		scan->answer->pruned += fabs((double)self);
+		scan->answer->pruned += fabs(decimal_to_double(self, summer->scale));
+}
+
+/* It wraps only where the graph overflows too, which fails the query. */
+static int64_t times(int64_t value, int64_t factor)
+{
+	return (int64_t)((uint64_t)value * (uint64_t)factor);
 }
 
 /* With `summer` NULL it only looks the frames up. */
@@ -84,7 +90,7 @@ static int add_totals(struct reader *reader, struct summer *summer, const struct
 {
 	const struct series_totals *totals =
 		&reader->totals->series.items[series - reader->batch->series.items];
-	long double unit = 1.0L / power_of_ten(series->key.scale);
+	int64_t factor = summer ? power_of_ten(summer->scale - series->key.scale) : 0;
 	struct functions *functions = &reader->scan->functions;
 	struct function function;
 
@@ -92,7 +98,8 @@ static int add_totals(struct reader *reader, struct summer *summer, const struct
 		if (functions_find(functions, total->ref, &function, err) < 0)
 			return err->code;
 		if (summer)
-			add_function(summer, function, total->self * unit, total->total * unit);
+			add_function(summer, function, times(total->self, factor),
+			             times(total->total, factor));
 	}
 	for (size_t i = 0; reader->scan->options->sums->with_images && i < totals->images.count;
 	     i++) {
@@ -101,8 +108,8 @@ static int add_totals(struct reader *reader, struct summer *summer, const struct
 		if (functions_find(functions, total->ref, &function, err) < 0)
 			return err->code;
 		if (summer)
-			add(summer, image_of(summer, function), true, total->self * unit,
-			    total->total * unit);
+			add(summer, image_of(summer, function), true, times(total->self, factor),
+			    times(total->total, factor));
 	}
 	return 0;
 }
@@ -150,7 +157,7 @@ static int prepare_tree(struct summer *summer)
 static void add_stacks(struct summer *summer, const struct pick *picks, size_t count)
 {
 	const struct reader *reader = summer->reader;
-	long double unit = 1.0L / power_of_ten(picks->scale);
+	int64_t factor = power_of_ten(summer->scale - picks->scale);
 	struct subtree *part = &summer->part;
 
 	subtree_clear(part);
@@ -166,11 +173,24 @@ static void add_stacks(struct summer *summer, const struct pick *picks, size_t c
 	     at++) {
 		uint32_t frame = tree_get(part->tree, at->node).frame;
 
-		add_function(summer, reader->functions[frame], at->self * unit,
-		             summer->outer_functions[at->node] ? at->total * unit : 0);
+		add_function(summer, reader->functions[frame], times(at->self, factor),
+		             summer->outer_functions[at->node] ? times(at->total, factor) : 0);
 		if (summer->outer_images)
-			add(summer, summer->images[frame], true, at->self * unit,
-			    summer->outer_images[at->node] ? at->total * unit : 0);
+			add(summer, summer->images[frame], true, times(at->self, factor),
+			    summer->outer_images[at->node] ? times(at->total, factor) : 0);
+	}
+}
+
+static void take_from_slots(struct summer *summer, struct function_sum *sums, size_t count)
+{
+	long double unit = 1.0L / power_of_ten(summer->scale);
+
+	for (size_t i = 0; i < count; i++) {
+		struct frame_slot *slot = &summer->scan->slots.items[sums[i].frame];
+
+		sums[i].self = TAKE(slot->self, 0) * unit;
+		sums[i].total = TAKE(slot->total, 0) * unit;
+		slot->is_listed = false;
 	}
 }
 
@@ -184,10 +204,8 @@ static int give(struct summer *summer, struct block_sums sums, struct error *err
 	sums.function_count = TAKE(scan->function_sums.count, 0);
 	sums.images = scan->image_sums.items;
 	sums.image_count = TAKE(scan->image_sums.count, 0);
-	for (size_t i = 0; i < sums.function_count; i++)
-		scan->slots.items[sums.functions[i].frame].position = 0;
-	for (size_t i = 0; i < sums.image_count; i++)
-		scan->slots.items[sums.images[i].frame].position = 0;
+	take_from_slots(summer, scan->function_sums.items, sums.function_count);
+	take_from_slots(summer, scan->image_sums.items, sums.image_count);
 	return scan->options->sums->add(scan->options->sums, &sums, err);
 }
 
@@ -222,6 +240,8 @@ int reader_give_sums(struct reader *reader, struct error *err)
 
 	if (!count)
 		return give(&summer, sums, err);
+	ARRAY_FOREACH(pick, reader->picks)
+		summer.scale = MAX(summer.scale, pick->scale);
 	if (!reader->totals && prepare_tree(&summer) < 0)
 		return error_nomem(err);
 	if (reader->scan->options->group_key_count)
