@@ -14,7 +14,9 @@ COMPILE = $(CC) $(INCLUDES) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD 
 LINK = $(CC) $(CFLAGS) -Wl,--as-needed,--build-id,-z,relro,-z,now $(LDFLAGS)
 
 SOURCES := $(sort $(shell find src -name '*.c'))
-LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/main.c,$(SOURCES)))
+MARKERS_SOURCES := $(filter src/markers/%,$(SOURCES))
+LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,\
+	$(filter-out src/main.c $(MARKERS_SOURCES),$(SOURCES)))
 LIBRARY := $(BUILD)/libflamewell.a
 WEB_FILES := $(sort $(shell find web -type f \( -name '*.html' -o -name '*.js' -o -name '*.css' \
 	-o -name '*.svg' \)))
