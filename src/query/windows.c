@@ -78,7 +78,7 @@ static int read_window(struct selecting *s, const struct block *block, struct ba
 {
 	int status = query_check_time(s->query, err) ?: store_read_block(s->store, block, ret, err);
 
-	if (status < 0)
+	if (status != 0)
 		return status == -EPROTONOSUPPORT ? -EBADMSG : status;
 	for (uint32_t id = 1; id < (*ret)->frame_refs.count; id++) {
 		struct frame frame;
