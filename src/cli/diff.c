@@ -88,14 +88,6 @@ static void put_table(const struct diff *diff, struct buffer *out)
 	put_method(diff, out);
 }
 
-static void add_real(struct table *table, double value)
-{
-	if (isfinite(value))
-		table_add(table, "%.9g", value);
-	else
-		table_add(table, "%s", "");
-}
-
 static void put_csv(const struct diff *diff, struct buffer *out)
 {
 	bool estimated = answer_is_estimated(&diff->answer);
@@ -112,16 +104,16 @@ static void put_csv(const struct diff *diff, struct buffer *out)
 		table_add(&table, "%s", row->image);
 		table_add_decimal(&table, row->value[SIDE_BASE], diff->answer.outline.scale);
 		table_add_decimal(&table, row->value[SIDE_NEW], diff->answer.outline.scale);
-		add_real(&table, row->share[SIDE_BASE]);
-		add_real(&table, row->share[SIDE_NEW]);
-		add_real(&table, row->rate[SIDE_BASE]);
-		add_real(&table, row->rate[SIDE_NEW]);
+		table_add_real(&table, row->share[SIDE_BASE]);
+		table_add_real(&table, row->share[SIDE_NEW]);
+		table_add_real(&table, row->rate[SIDE_BASE]);
+		table_add_real(&table, row->rate[SIDE_NEW]);
 		table_add(&table, "%s", row->inclusive ? "total" : "self");
 		table_add(&table, "%s", row->by_rate ? "rate" : "share");
-		add_real(&table, row->change_percent);
+		table_add_real(&table, row->change_percent);
 		if (estimated)
 			table_add(&table, "true");
-		add_real(&table, diff->verdict == VERDICT_NONE ? NAN : row->q_value);
+		table_add_real(&table, diff->verdict == VERDICT_NONE ? NAN : row->q_value);
 		table_add(&table, "%s",
 		          diff->verdict == VERDICT_NONE ? ""
 		          : row->significant            ? "true"

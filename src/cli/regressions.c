@@ -156,14 +156,6 @@ static void put_table(const struct regressions *result, struct buffer *out)
 	put_diffs(result->functions.list.count ? &result->functions : &result->totals, out);
 }
 
-static void add_real(struct table *table, double value)
-{
-	if (isfinite(value))
-		table_add(table, "%.9g", value);
-	else
-		table_add(table, "%s", "");
-}
-
 static void add_csv_row(struct table *table, const struct change *change)
 {
 	const double numbers[] = {change->share[BEFORE], change->share[AFTER], change->q_value,
@@ -176,7 +168,7 @@ static void add_csv_row(struct table *table, const struct change *change)
 	table_add(table, "%s", change->image);
 	table_add(table, "%s", time_text(change->at).text);
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
-		add_real(table, numbers[i]);
+		table_add_real(table, numbers[i]);
 	table_add(table, "%s", change->inclusive ? "total" : "self");
 	table_add(table, "%s", change->by_rate ? "rate" : "share");
 	table_add(table, "%s", time_text(change->window.from).text);

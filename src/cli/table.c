@@ -1,6 +1,7 @@
 #include "cli/table.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <stdarg.h>
 
 #include "base/caller.h"
@@ -73,6 +74,14 @@ static void end_row(struct buffer *out)
 	while (out->size && out->data[out->size - 1] == ' ')
 		buffer_truncate(out, out->size - 1);
 	buffer_putc(out, '\n');
+}
+
+void table_add_real(struct table *table, double value)
+{
+	if (isfinite(value))
+		table_add(table, "%.9g", value);
+	else
+		table_add(table, "%s", "");
 }
 
 void table_put(const struct table *table, enum output_format format, struct buffer *out)

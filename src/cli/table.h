@@ -26,6 +26,8 @@ void table_add(struct table *table, const char *format, ...) PRINTF_LIKE(2);
 /* `headings` has commas between them. */
 void table_add_headings(struct table *table, const char *headings);
 void table_add_decimal(struct table *table, int64_t value, unsigned scale);
+/* For CSV: empty if it is no number. */
+void table_add_real(struct table *table, double value);
 void table_put(const struct table *table, enum output_format format, struct buffer *out);
 void table_release(struct table *table);
 

@@ -345,6 +345,27 @@ static void put_level(struct store *store, int host, uint64_t sequence, int64_t 
 	assert_ok(store_put(store, batch, &err));
 }
 
+TEST(the_default_type_comes_from_the_range_and_not_from_the_rollup_around_it)
+{
+	AUTO(test_store_remove) struct test_store test;
+	AUTO(answer_release) struct answer answer = {0};
+	AUTO(batch_freep)
+	struct batch *other =
+		random_window((struct window_shape){EPOCH, WINDOW, 0, ORIGIN_IMPORT, 0, 5, 5});
+	struct range_text range = range_text(EPOCH, EPOCH + NS_PER_HOUR);
+
+	test_store_open(&test);
+	ARRAY_FOREACH(series, other->series)
+		series->key.type = other->default_type = batch_string(other, "wall");
+	assert_ok(store_put(test.store, other, &err));
+	put_random_window(test.store, (struct window_shape){EPOCH + 3 * NS_PER_HOUR, WINDOW, 1,
+	                                                    ORIGIN_IMPORT, 0, 5, 5});
+	maintain_fully(test.store, LATER);
+	assert_ok(
+		query_merge(test.store, &(struct query){.range = range.text}, NULL, &answer, &err));
+	assert_string_equal(answer.type, "wall");
+}
+
 TEST(a_level_is_averaged_over_time_and_added_across_hosts)
 {
 	AUTO(test_store_remove) struct test_store test;
@@ -372,6 +393,8 @@ int main(void)
 		cmocka_unit_test(a_rollup_can_be_killed_at_any_point),
 		cmocka_unit_test(a_recording_that_the_daemon_covered_counts_once_at_every_tier),
 		cmocka_unit_test(damage_is_reported_before_and_after_a_rollup),
+		cmocka_unit_test(
+			the_default_type_comes_from_the_range_and_not_from_the_rollup_around_it),
 		cmocka_unit_test(a_level_is_averaged_over_time_and_added_across_hosts),
 	};
 

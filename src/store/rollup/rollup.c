@@ -84,9 +84,7 @@ void rollup_survey(struct rollup *rollup, const struct batch *overview)
 {
 	struct batch *ours = rollup->output.overview;
 
-	if (overview->default_type)
-		ours->default_type =
-			batch_string(ours, batch_text(overview, overview->default_type));
+	ours->default_type = batch_string(ours, batch_text(overview, overview->default_type));
 	series_survey(rollup, overview);
 	extras_survey(rollup, overview);
 }

@@ -10,6 +10,10 @@
 #define OVERLAPS " AND b.start_ns < ?2 AND b.end_ns > ?1"
 #define IN_REACH                                                                                   \
 	" AND b.tier = r.tier AND b.reach_ns = r.length_ns AND b.start_ns > ?1 - r.length_ns"
+#define ROOTS                                                                                      \
+	"reach r CROSS JOIN block b INDEXED BY block_by_parent WHERE b.parent IN (" UNROLLED       \
+	", " NEVER_ROLLED ")" IN_REACH
+#define CAN_SPLIT "m.has_children AND (m.start_ns < ?1 OR m.end_ns > ?2)"
 #define CHOSEN(from, sql) "WITH chosen AS (SELECT b.* FROM " from OVERLAPS ") " sql
 
 /* `sql` reads the table `chosen` and has a parameter ?4. */
@@ -18,10 +22,12 @@
 		[CHOSEN_RAW] = CHOSEN("reach r CROSS JOIN block b INDEXED BY block_by_time WHERE " \
 		                      "r.tier = 0" IN_REACH,                                       \
 		                      sql),                                                        \
-		[CHOSEN_ROOTS] =                                                                   \
-			CHOSEN("reach r CROSS JOIN block b INDEXED BY block_by_parent"             \
-		               " WHERE b.parent IN (" UNROLLED ", " NEVER_ROLLED ")" IN_REACH,     \
-		               sql),                                                               \
+		[CHOSEN_ROOTS] = CHOSEN(ROOTS, sql),                                               \
+		[CHOSEN_CLOSELY] =                                                                 \
+			"WITH RECURSIVE met AS (SELECT b.* FROM " ROOTS OVERLAPS                   \
+			" UNION SELECT b.* FROM met m CROSS JOIN block b WHERE " CAN_SPLIT         \
+			" AND b.parent = m.id" OVERLAPS                                            \
+			"), chosen AS (SELECT * FROM met m WHERE NOT (" CAN_SPLIT ")) " sql,       \
 		[CHOSEN_UNROLLED] = CHOSEN("reach r CROSS JOIN block b INDEXED BY block_by_parent" \
 		                           " WHERE b.parent = " UNROLLED                           \
 		                           " AND r.tier = ?3 AND b.start_ns >= ?1" IN_REACH,       \
@@ -40,6 +46,7 @@
 enum chosen_by {
 	CHOSEN_RAW,
 	CHOSEN_ROOTS,
+	CHOSEN_CLOSELY,  /* roots, but in place of one that reaches out of the time, its children */
 	CHOSEN_UNROLLED, /* of a tier, that start in the time */
 	CHOSEN_CHILDREN,
 	CHOSEN_JOB,     /* the runs of @last */

@@ -139,7 +139,7 @@ int store_list_types(struct store *store, const struct selection *selection, str
 		" JOIN content ON content.id = c.content"
 		" JOIN content_item i ON i.content = c.content AND i.kind = ?4"
 		" GROUP BY 1, 2, 3 ORDER BY max(c.newest) DESC, 1");
-	sqlite3_stmt *row = query_chosen(store, forms, choice_of(store, selection, CHOSEN_ROOTS),
+	sqlite3_stmt *row = query_chosen(store, forms, choice_of(store, selection, CHOSEN_CLOSELY),
 	                                 CONTENT_PROFILE);
 
 	while (db_next_row(store, row))
