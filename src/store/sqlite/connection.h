@@ -10,6 +10,7 @@
 #include "store/rollup/rollup.h"
 
 #define APPLICATION_ID 0x464c574c /* "FLWL" */
+#define BUSY_TIMEOUT_MS 60000
 
 /* Stored: never renumber. */
 enum content_kind {

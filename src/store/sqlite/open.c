@@ -7,7 +7,6 @@
 #include "base/cursor.h"
 #include "store/sqlite/upkeep.h"
 
-#define BUSY_TIMEOUT_MS 60000
 #define CLOSE_TIMEOUT_MS 1000
 #define RETRY_MS 5
 #define HEADER_SIZE 100

@@ -43,6 +43,23 @@ int64_t settings_file_room(struct store *store)
 	return max_bytes > 0 ? max_bytes - log_room(max_bytes) - LOG_INDEX_BYTES : INT64_MAX;
 }
 
+/* A log that one large transaction swelled would keep its size until the next write. */
+static int after_commit(void *context, sqlite3 *db, const char *name, int pages)
+{
+	const struct store *store = context;
+	int64_t bytes = (int64_t)pages * PAGE_BYTES;
+
+	if (bytes <= store->log_mark)
+		return SQLITE_OK;
+	(void)sqlite3_busy_timeout(db, 0); /* a writer never waits for a reader */
+	(void)sqlite3_wal_checkpoint_v2(db, name,
+	                                bytes > 4 * store->log_mark ? SQLITE_CHECKPOINT_TRUNCATE
+	                                                            : SQLITE_CHECKPOINT_PASSIVE,
+	                                NULL, NULL);
+	(void)sqlite3_busy_timeout(db, BUSY_TIMEOUT_MS);
+	return SQLITE_OK;
+}
+
 /* Most of the room is left for the transaction that passes the mark, and for slow readers. */
 void settings_limit_log(struct store *store)
 {
@@ -54,7 +71,7 @@ void settings_limit_log(struct store *store)
 	store->log_mark = mark;
 	(void)snprintf(pragma, sizeof(pragma), "PRAGMA journal_size_limit=%lld", 2LL * mark);
 	db_run_script(store, pragma);
-	db_check(store, sqlite3_wal_autocheckpoint(store->db, (int)(mark / PAGE_BYTES) + 1));
+	(void)sqlite3_wal_hook(store->db, after_commit, store);
 }
 
 int store_set_limits(struct store *store, const struct store_limits *limits, struct error *err)
