@@ -83,47 +83,93 @@ static int list_all_data(struct scan *scan, struct plan_request request, struct 
 	return 0;
 }
 
-static int64_t time_held(const struct block_list *list, struct time_range range,
-                         struct coverage *scratch)
+/* The time that a range's data spans, and how much of it raw windows still hold. */
+struct raw_part {
+	long double raw, whole;
+};
+
+static int by_source(const void *a, const void *b)
 {
-	coverage_release(scratch);
-	ARRAY_FOREACH(block, list->blocks)
-		for (size_t i = 0; i < block->stretch_count; i++)
-			(void)coverage_add(scratch, block->stretches[i]);
-	return coverage_within(scratch, range);
+	const struct block *x = a, *y = b;
+
+	return strcmp(x->host, y->host) ?: COMPARE(x->origin, y->origin);
 }
 
-static int explain_raw_part(struct scan *scan, const struct plan_request *request,
-                            struct error *err)
+static int cover_source(const struct block_list *list, const struct block *source,
+                        struct coverage *ret)
+{
+	coverage_release(ret);
+	ARRAY_FOREACH(block, list->blocks)
+		if (block->tier == TIER_RAW && by_source(block, source) == 0 &&
+		    coverage_add(ret, block->time) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+/* Only windows of the same host, origin and time stand for what a rollup holds. */
+static int measure_raw_part(struct scan *scan, const struct plan_request *request,
+                            struct raw_part *ret, struct error *err)
 {
 	AUTO(block_list_release) struct block_list all = {0};
-	AUTO(coverage_release) struct coverage scratch = {0};
+	AUTO(coverage_release) struct coverage raw = {0};
+	struct time_range range = scan->range.time;
+
+	if (list_all_data(scan, *request, &all, err) < 0)
+		return err->code;
+	ARRAY_SORT(all.blocks, by_source);
+	ARRAY_FOREACH(block, all.blocks) {
+		if ((block == all.blocks.items || by_source(block, block - 1)) &&
+		    cover_source(&scan->list, block, &raw) < 0)
+			return error_nomem(err);
+		for (size_t i = 0; i < block->stretch_count; i++) {
+			struct time_range time = {MAX(block->stretches[i].from, range.from),
+			                          MIN(block->stretches[i].to, range.to)};
+
+			ret->whole += time_overlap(time, range);
+			ret->raw += coverage_within(&raw, time);
+		}
+	}
+	return 0;
+}
+
+static void explain_raw_part(struct scan *scan, struct raw_part part)
+{
 	struct time_range range = scan->range.time, span = span_of(&scan->list);
 	const char *need = scan->query->exact || scan->query->subsecond
 	                           ? "this needs"
 	                           : "lines, pids and threads are kept only in";
-	int64_t raw = time_held(&scan->list, range, &scratch), whole;
 
-	if (list_all_data(scan, *request, &all, err) < 0)
-		return err->code;
-	whole = time_held(&all, range, &scratch);
-	if (raw >= whole)
-		return 0;
+	if (part.raw >= part.whole)
+		return;
 	scan->answer->partial = true;
-	if (!raw) {
+	if (part.raw == 0) {
 		answer_warn(scan->answer, 0,
 		            "%s raw windows, and those of this range have expired: ask for a later "
 		            "range, or save such times as a snapshot",
 		            need);
-		return 0;
+		return;
 	}
 	span = (struct time_range){MAX(span.from, range.from), MIN(span.to, range.to)};
 	answer_warn(scan->answer, 0,
 	            "%s raw windows, which are left for %.3g%% of the range's data, in %s..%s",
-	            need, 100 * share_of(raw, whole), time_text(span.from).text,
+	            need, (double)(100 * part.raw / part.whole), time_text(span.from).text,
 	            time_text(span.to).text);
 	if (!scan->options->sink)
 		scan->answer->sides[scan->side].time = span;
+}
+
+static int explain_cut_last(struct scan *scan, struct error *err)
+{
+	struct store_summary summary = {0};
+
+	if (store_summarize(scan->store, &summary, err) < 0)
+		return err->code;
+	if (!summary.last_is_cut)
+		return 0;
+	scan->answer->partial = true;
+	answer_warn(scan->answer, 0,
+	            "windows of @last were deleted for room or age: ask for its time as a range, "
+	            "where rollups may hold them");
 	return 0;
 }
 
@@ -186,8 +232,10 @@ int scan_choose_blocks(struct scan *scan, struct error *err)
 {
 	struct extent *extent = &scan->answer->sides[scan->side];
 	struct plan_request request = request_of(scan);
+	struct raw_part raw_part = {0};
 
 	if (plan_blocks(scan->store, &scan->range, &request, &scan->list, err) < 0 ||
+	    (request.detail == PLAN_RAW && measure_raw_part(scan, &request, &raw_part, err) < 0) ||
 	    drop_unrelated(scan, &scan->list, err) < 0)
 		return err->code;
 	ARRAY_FOREACH(block, scan->list.blocks)
@@ -198,5 +246,6 @@ int scan_choose_blocks(struct scan *scan, struct error *err)
 	if (range_is_whole_snapshot(&scan->range) &&
 	    count_whole_jobs(&scan->list, &extent->whole_jobs) < 0)
 		return error_nomem(err);
-	return request.detail == PLAN_RAW ? explain_raw_part(scan, &request, err) : 0;
+	explain_raw_part(scan, raw_part);
+	return text_equal(scan->range.snapshot, "last") ? explain_cut_last(scan, err) : 0;
 }

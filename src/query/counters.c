@@ -5,6 +5,7 @@
 #include "base/decimal.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "query/coverage.h"
 #include "query/matcher.h"
 #include "query/plan.h"
 #include "query/timeline.h"
@@ -134,12 +135,40 @@ static int read_block(struct counter_scan *scan, struct store *store, const stru
 		answer_skip_block(answer, block, err);
 		return 0;
 	}
-	ARRAY_FOREACH(note, batch->notes)
-		if (text_equal(batch_text(batch, note->key.topic), COUNTERS_TOPIC))
-			answer_warn(answer, 0, "%s", batch_text(batch, note->key.message));
+	ARRAY_FOREACH(note, batch->notes) {
+		bool is_damage = text_equal(batch_text(batch, note->key.code), NOTE_DAMAGED);
+
+		answer->partial |= is_damage;
+		if (is_damage || text_equal(batch_text(batch, note->key.topic), COUNTERS_TOPIC))
+			answer_warn(answer, 0, "%s",
+			            batch_text(batch, note->key.message ?: note->key.code));
+	}
 	ARRAY_FOREACH(counter, batch->counters)
 		if (read_counter(scan, batch, counter, err) < 0)
 			return err->code;
+	return 0;
+}
+
+static int explain_exact(struct counter_scan *scan, struct store *store, const struct range *range,
+                         struct error *err)
+{
+	struct plan_request request = {.type = "", .detail = PLAN_FINEST};
+	AUTO(block_list_release) struct block_list list = {0};
+	struct answer *answer = &scan->table->answer;
+
+	if (plan_blocks(store, range, &request, &list, err) < 0)
+		return err->code;
+	ARRAY_FOREACH(block, list.blocks) {
+		if (block->tier == TIER_RAW || !block->has_counters ||
+		    !block_watched(block, range->time))
+			continue;
+		answer->partial = true;
+		answer_warn(
+			answer, 0,
+			"exact needs raw windows, and some of this range have expired: leave it "
+			"out to read rollups");
+		break;
+	}
 	return 0;
 }
 
@@ -157,7 +186,7 @@ static int read_blocks(struct counter_scan *scan, struct store *store, const str
 		if (query_check_time(query, err) < 0 ||
 		    (block->has_counters && read_block(scan, store, block, err) < 0))
 			return err->code;
-	return 0;
+	return query->exact ? explain_exact(scan, store, range, err) : 0;
 }
 
 static void choose_buckets(struct counter_table *table, struct time_range time, size_t most)

@@ -202,6 +202,22 @@ static void round_inward(struct planner *planner)
 	drop_marked(planner->list);
 }
 
+/* Rollups also serve a short @current whose first raw windows have gone. */
+static int choose_current(struct planner *planner, const struct selection *selection,
+                          struct error *err)
+{
+	AUTO(block_list_release) struct block_list raw = {0};
+
+	planner->daemon_only = length_of(planner->time) > CURRENT_RAW_NS;
+	if (planner->daemon_only || !length_of(planner->time))
+		return 0;
+	if (store_list_blocks(planner->store, selection, "", &raw, err) < 0)
+		return err->code;
+	planner->daemon_only =
+		!raw.blocks.count || raw.blocks.items->time.from > planner->time.from;
+	return 0;
+}
+
 int plan_blocks(struct store *store, const struct range *range, const struct plan_request *request,
                 struct block_list *ret, struct error *err)
 {
@@ -209,8 +225,8 @@ int plan_blocks(struct store *store, const struct range *range, const struct pla
 	struct selection selection = range_selection(range);
 	bool is_listed;
 
-	planner.daemon_only =
-		text_equal(range->snapshot, "current") && length_of(range->time) > CURRENT_RAW_NS;
+	if (text_equal(range->snapshot, "current") && choose_current(&planner, &selection, err) < 0)
+		return err->code;
 	is_listed = request->detail == PLAN_RAW || (selection.snapshot && !planner.daemon_only);
 	if ((is_listed ? store_list_blocks(store, &selection, request->type, ret, err)
 	               : store_list_roots(store, range->time, request->type, ret, err)) < 0)

@@ -58,7 +58,8 @@ int store_put(struct store *store, const struct batch *batch, struct error *err)
 
 /*
  * Puts `count` more batches (which may be none), makes the run @last and saves its snapshot: all
- * of that, or nothing. If another run took the name meanwhile (-EEXIST), call it again without.
+ * of that, or nothing. If another run took the name meanwhile (-EEXIST), or the snapshot
+ * does not fit (-ENOSPC), call it again without.
  */
 int store_finish_run(struct store *store, const struct run *run, struct batch *const *batches,
                      size_t count, struct error *err);
@@ -187,6 +188,7 @@ int store_read_frame(struct store *store, uint64_t ref, struct frame *ret, struc
 struct store_summary {
 	struct time_range time; /* of all data; empty when there is none */
 	bool has_daemon_data;
+	bool last_is_cut; /* some windows of @last were deleted */
 };
 
 int store_summarize(struct store *store, struct store_summary *ret, struct error *err);

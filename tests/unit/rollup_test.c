@@ -308,6 +308,49 @@ TEST(a_recording_that_the_daemon_covered_counts_once_at_every_tier)
 	}
 }
 
+TEST(raw_windows_of_something_else_do_not_stand_for_those_that_expired)
+{
+	static const struct window_shape others[] = {
+		{EPOCH, WINDOW, 0, ORIGIN_RECORD, 0, 20, 5},
+		{EPOCH, WINDOW, 0, ORIGIN_IMPORT, 1, 20, 5},
+		{END, 2 * WINDOW, 1, ORIGIN_DAEMON, 0, 0, 0}, /* with no samples of the type */
+	};
+
+	for (size_t i = 0; i < COUNT_OF(others); i++) {
+		AUTO(test_store_remove) struct test_store test;
+		AUTO(report_release) struct report report = {0};
+		AUTO(counter_table_release) struct counter_table table = {0};
+
+		test_store_open(&test);
+		put_random_window(test.store,
+		                  (struct window_shape){EPOCH, WINDOW, 0, ORIGIN_DAEMON, 0, 20, 5});
+		put_random_window(test.store, others[i]);
+		set_limits(test.store, "raw=2d", DEFAULT_MAX_DISK);
+		maintain_fully(test.store, LATER);
+		assert_ok(query_report(test.store, &everything, "thread", 0, &report, &err));
+		assert_true(report.answer.partial && warns(&report.answer, "only in raw windows"));
+		assert_ok(query_counters(test.store, &(struct query){.range = "all", .exact = true},
+		                         NULL, 0, &table, &err));
+		assert_true(table.answer.partial && warns(&table.answer, "have expired"));
+	}
+}
+
+TEST(current_is_whole_after_its_first_windows_expired)
+{
+	AUTO(test_store_remove) struct test_store test;
+	struct query current = {.range = "@current"};
+	int64_t expected;
+
+	test_store_open(&test);
+	for (int i = 0; i < 40; i++)
+		put_random_window(test.store, (struct window_shape){EPOCH + i * WINDOW, WINDOW, i,
+		                                                    ORIGIN_DAEMON, 0, 20, 5});
+	expected = total_of(test.store, current);
+	set_limits(test.store, "raw=3m", DEFAULT_MAX_DISK);
+	maintain_fully(test.store, EPOCH + 40 * WINDOW);
+	assert_int_equal(total_of(test.store, current), expected);
+}
+
 TEST(damage_is_reported_before_and_after_a_rollup)
 {
 	AUTO(test_store_remove) struct test_store test;
@@ -322,12 +365,15 @@ TEST(damage_is_reported_before_and_after_a_rollup)
 	(void)test_store_sql(&test,
 	                     "UPDATE block_data SET batch = substr(batch, 1, 40) WHERE block = 3");
 	for (enum tier tier = TIER_RAW; tier < TIER_COUNT; tier++) {
+		AUTO(counter_table_release) struct counter_table table = {0};
 		AUTO(answer_release) struct answer answer = {0};
 
 		expire_below(test.store, tier);
 		assert_ok(query_merge(test.store, &everything, NULL, &answer, &err));
 		assert_int_equal(answer_total(&answer, SIDE_NEW), expected);
 		assert_true(answer.partial && warns(&answer, "00:00:20Z was skipped"));
+		assert_ok(query_counters(test.store, &everything, NULL, 0, &table, &err));
+		assert_true(table.answer.partial && warns(&table.answer, "00:00:20Z was skipped"));
 	}
 }
 
@@ -392,6 +438,8 @@ int main(void)
 		cmocka_unit_test(a_pruned_tree_says_so_and_functions_stay_exact),
 		cmocka_unit_test(a_rollup_can_be_killed_at_any_point),
 		cmocka_unit_test(a_recording_that_the_daemon_covered_counts_once_at_every_tier),
+		cmocka_unit_test(raw_windows_of_something_else_do_not_stand_for_those_that_expired),
+		cmocka_unit_test(current_is_whole_after_its_first_windows_expired),
 		cmocka_unit_test(damage_is_reported_before_and_after_a_rollup),
 		cmocka_unit_test(
 			the_default_type_comes_from_the_range_and_not_from_the_rollup_around_it),

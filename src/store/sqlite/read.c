@@ -109,9 +109,18 @@ int store_summarize(struct store *store, struct store_summary *ret, struct error
 		"  WHERE tier = r.tier AND reach_ns = r.length_ns)) FROM reach r), min(start_ns)),"
 		" max(end_ns), max(origin = ?) FROM run",
 		"n", ORIGIN_DAEMON);
+	enum chosen_by by;
 
 	if (db_next_row(store, row))
-		*ret = (struct store_summary){db_time_range(row, 0), sqlite3_column_int(row, 2)};
+		*ret = (struct store_summary){.time = db_time_range(row, 0),
+		                              .has_daemon_data = sqlite3_column_int(row, 2)};
+	/* A flamewell file can bring back what had expired. */
+	ret->last_is_cut =
+		db_run(store,
+	               "SELECT 1 FROM run r CROSS JOIN expired e WHERE r.job = ? AND e.run = r.id"
+	               " AND e.last - e.first >= (SELECT count(*) FROM block WHERE run = r.id"
+	               " AND sequence BETWEEN e.first AND e.last)",
+	               "i", snapshot_resolve(store, "last", &by));
 	return db_finish(store, err);
 }
 
