@@ -130,6 +130,59 @@ TEST(a_snapshot_outlives_every_limit_and_too_large_a_one_is_refused)
 	assert_int_equal(test_store_sql(&test, "SELECT count(*) FROM block"), 5);
 }
 
+/* Yields the status of the last write. */
+static int record_windows(struct store *store, int count)
+{
+	int status = 0;
+
+	for (int i = 0; i < count && status == 0; i++) {
+		AUTO(batch_freep)
+		struct batch *batch = random_window((struct window_shape){
+			EPOCH + NS_PER_HOUR + i * WINDOW, WINDOW, i, ORIGIN_RECORD, 0, 500, 50});
+
+		status = store_put(store, batch, &err);
+	}
+	return status;
+}
+
+TEST(a_long_recording_does_not_push_out_the_history)
+{
+	AUTO(test_store_remove) struct test_store test;
+	struct range_text first_hour = range_text(EPOCH, EPOCH + NS_PER_HOUR);
+	struct query history = {.range = first_hour.text};
+	int64_t expected;
+
+	open_limited(&test);
+	for (int i = 0; i < 5; i++)
+		put_random_window(test.store, nth(i, WINDOW, 300, 50));
+	expected = total_of(test.store, history);
+	assert_int_equal(record_windows(test.store, 200), -ENOSPC);
+	assert_int_equal(total_of(test.store, history), expected);
+}
+
+TEST(a_recording_that_fills_the_limit_gives_way_to_the_daemon_and_says_so)
+{
+	AUTO(test_store_remove) struct test_store test;
+	AUTO(report_release) struct report last = {0};
+
+	test_store_open(&test);
+	assert_int_equal(record_windows(test.store, 100), 0);
+	assert_true(bytes_on_disk(&test) > LIMIT);
+	set_limits(test.store, NULL, LIMIT);
+	for (int i = 1000; i < 1005; i++) {
+		struct window_shape shape = nth(i, WINDOW, 500, 50);
+		struct range_text window = range_text(shape.start, shape.start + WINDOW);
+
+		put_random_window(test.store, shape);
+		maintain_fully(test.store, shape.start + WINDOW);
+		assert_true(total_of(test.store, (struct query){.range = window.text}) > 0);
+	}
+	assert_true(bytes_on_disk(&test) <= LIMIT);
+	assert_ok(
+		query_report(test.store, &(struct query){.range = "@last"}, NULL, 0, &last, &err));
+	assert_true(last.answer.partial);
+}
+
 TEST(a_pinned_window_is_not_counted_beside_the_rollup_that_holds_it)
 {
 	AUTO(test_store_remove) struct test_store test;
@@ -244,6 +297,9 @@ int main(void)
 		cmocka_unit_test(the_disk_limit_drops_the_finest_old_data_first),
 		cmocka_unit_test(a_lower_limit_rolls_up_before_it_deletes_and_shrinks_the_file),
 		cmocka_unit_test(a_snapshot_outlives_every_limit_and_too_large_a_one_is_refused),
+		cmocka_unit_test(a_long_recording_does_not_push_out_the_history),
+		cmocka_unit_test(
+			a_recording_that_fills_the_limit_gives_way_to_the_daemon_and_says_so),
 		cmocka_unit_test(a_pinned_window_is_not_counted_beside_the_rollup_that_holds_it),
 		cmocka_unit_test(by_default_an_old_copy_and_recordings_do_not_age),
 		cmocka_unit_test(an_hour_of_100000_new_processes_and_names_leaves_a_bounded_rollup),

@@ -142,9 +142,20 @@ static size_t delete_for_room(struct store *store, int64_t excess, bool also_roo
 	return count || !also_roots ? count : delete_some(store, victims, excess);
 }
 
+/* Sparing more than this would leave the daemon no room for its own windows. */
+static bool spared_take_too_much(struct store *store)
+{
+	int64_t spared = db_run(store,
+	                        "SELECT sum(bytes) FROM block b WHERE run IN " SPARED
+	                        " AND NOT EXISTS (SELECT 1 FROM pin WHERE block = b.id)",
+	                        "");
+
+	return spared && spared > (settings_file_room(store) - snapshot_pinned_bytes(store)) / 2;
+}
+
 size_t expire_for_room(struct store *store, int64_t excess, bool also_roots)
 {
-	return delete_for_room(store, excess, also_roots, false);
+	return delete_for_room(store, excess, also_roots, spared_take_too_much(store));
 }
 
 static int64_t bytes_of_pages(struct store *store, int64_t pages)
@@ -185,6 +196,22 @@ static void refuse(struct store *store, const char *cause)
 			cause, store->path, size_text((double)limit).text);
 }
 
+static void refuse_over_half(struct store *store)
+{
+	refuse(store, "this would push out most of the history, since it takes over half of");
+}
+
+void expire_check_recording(struct store *store, const uint8_t *uuid)
+{
+	int64_t half = settings_file_room(store) / 2;
+
+	if (used_bytes(store) > half && db_run(store,
+	                                       "SELECT sum(b.bytes) FROM run r CROSS JOIN block b "
+	                                       "WHERE r.uuid = ? AND b.run = r.id",
+	                                       "b", uuid, (size_t)RUN_ID_SIZE) > half)
+		refuse_over_half(store);
+}
+
 void expire_after_write(struct store *store, int64_t used_before, bool is_daemon)
 {
 	int64_t room = settings_file_room(store), allowed = MAX(room, used_before), excess;
@@ -193,12 +220,12 @@ void expire_after_write(struct store *store, int64_t used_before, bool is_daemon
 	if (room == INT64_MAX)
 		return;
 	if (!is_daemon && used_bytes(store) - used_before > room / 2)
-		refuse(store,
-		       "this would push out most of the history, since it takes over half of");
+		refuse_over_half(store);
 	while ((excess = used_bytes(store) - allowed) > 0 && !db_failed(store)) {
 		if (sweep_is_due(store))
 			sweep_finish(store);
-		else if (!delete_for_room(store, excess, true, false) &&
+		else if (!delete_for_room(store, excess, true,
+		                          is_daemon && spared_take_too_much(store)) &&
 		         !(is_daemon && delete_for_room(store, excess, true, true)))
 			refuse(store, "snapshots and the latest recording fill");
 	}

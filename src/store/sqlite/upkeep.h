@@ -43,6 +43,8 @@ size_t expire_for_room(struct store *store, int64_t excess, bool also_roots);
 /* Call it after a write: deletes what is needed to end within the limit, or no larger than before.
  */
 void expire_after_write(struct store *store, int64_t used_before, bool is_daemon);
+/* A recording comes a window at a time, and fails where it would have failed as one write. */
+void expire_check_recording(struct store *store, const uint8_t *uuid);
 /* Gives some free pages back to the file system, if that is due; yields whether it was. */
 bool shrink_file(struct store *store);
 

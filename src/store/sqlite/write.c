@@ -309,6 +309,8 @@ int store_put(struct store *store, const struct batch *batch, struct error *err)
 	db_begin(store);
 	used = used_bytes(store);
 	put_batch(store, batch);
+	if (batch->origin != ORIGIN_DAEMON)
+		expire_check_recording(store, batch->run);
 	expire_after_write(store, used, batch->origin == ORIGIN_DAEMON);
 	return db_finish(store, err);
 }
