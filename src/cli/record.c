@@ -222,9 +222,10 @@ static int save_run(struct recording *r, struct error *err)
 	int result = store_finish_run(r->store, &r->run, NULL, 0, err);
 	struct error ignored;
 
-	if (result == -EEXIST) {
+	if (result == -EEXIST || (result == -ENOSPC && r->run.save.name)) {
 		r->run.save.name = NULL;
-		if (store_finish_run(r->store, &r->run, NULL, 0, &ignored) == 0)
+		if (store_finish_run(r->store, &r->run, NULL, 0, &ignored) == 0 &&
+		    !r->store_error.code)
 			return error_set(err, result, "%s; the recording is kept as @last",
 			                 err->message);
 	}
