@@ -34,6 +34,7 @@ struct event_part {
 struct event {
 	char name[EVENT_NAME_SIZE]; /* as typed, or what its name= term says */
 	char base[EVENT_NAME_SIZE]; /* the same without modifiers */
+	char generic[32];           /* perf's first name for it, if it is one of the common ones */
 	char unit[32];              /* "" for a count, "nanoseconds" for the clocks, "Joules" */
 	double scale;               /* a count times this is in `unit` */
 	bool has_levels;            /* modifiers chose among user, kernel and hypervisor */
@@ -48,6 +49,13 @@ struct event {
  */
 int event_resolve(struct event *ret, const char *root, const char *name, struct error *err);
 void event_release(struct event *event);
+
+/* The same for many names, with sysfs read once. */
+struct pmus;
+int event_resolve_among(struct event *ret, const struct pmus *pmus, const char *name,
+                        struct error *err);
+
+bool event_modifiers_valid(const char *text);
 
 /* As perf_event_open takes them; -1 is any task, any CPU, no group. */
 struct event_target {
