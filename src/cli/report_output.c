@@ -57,7 +57,8 @@ static void put_rows(const struct report *report, const char *name_heading, int6
 	buffer_putc(out, '\n');
 	table_put(&table, OUTPUT_TABLE, out);
 	if (report->rows_left_out)
-		buffer_printf(out, "and %zu more; --top 0 shows all\n", report->rows_left_out);
+		buffer_printf(out, "and %s%zu more; --top 0 shows all\n",
+		              report->answer.lacks_light ? "over " : "", report->rows_left_out);
 }
 
 static void put_csv(const struct report *report, bool lower_bound, struct buffer *out)

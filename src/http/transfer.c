@@ -26,6 +26,11 @@ static int export_graph(struct store *store, const struct query *query,
 	                        out);
 	if (extent->estimated)
 		answer_warn(answer, 0, "some of these values are estimated, not measured");
+	if (answer_pruned_share(answer) > 0)
+		answer_warn(answer, 0,
+		            "%.2g%% of the total is in stacks that end in [pruned]: exact reads "
+		            "raw windows, where they are left",
+		            100 * answer_pruned_share(answer));
 	if (warning)
 		answer_warn(answer, 0, "%s", warning);
 	return 0;

@@ -9,7 +9,9 @@ struct total {
 };
 
 struct series_totals {
-	ARRAY(struct total) functions, images; /* by rising `ref` */
+	/* By rising `ref`. Marks, such as [pruned], are in both, so that they can be had cheaply.
+	 */
+	ARRAY(struct total) functions, images;
 };
 
 /* A zeroed one is empty. */

@@ -233,6 +233,7 @@ int query_diff(struct store *store, const struct query *query, const struct diff
                struct diff *ret, struct error *err)
 {
 	ret->trial.min_change = MIN_CHANGE;
+	ret->heavy_only = request->top > 0;
 	if ((request->fail_above && read_limit(request->fail_above, ret, err) < 0) ||
 	    diff_judge(store, query, ret, err) < 0)
 		return err->code;

@@ -30,6 +30,7 @@ struct diff {
 	double divisor[SIDE_COUNT]; /* seconds or runs; 1 for a level */
 	int64_t window[SIDE_COUNT]; /* the longest block of a side */
 	double mean_rate;           /* of the two totals */
+	bool heavy_only;            /* not every row is wanted */
 	bool shares_data;           /* the sides are not independent */
 	const char *drift; /* "checked", "unchecked" or, with nothing found, "not needed" */
 	enum verdict verdict;

@@ -154,6 +154,7 @@ static int read_sides(struct store *store, const struct sides *sides, struct dif
 		slicer.sides[side].whole_snapshot = range_is_whole_snapshot(&sides->ranges[side]);
 		slicer.sides[side].presence = sides->two_selections ? &sides->presence[side] : NULL;
 	}
+	slicer.sink.heavy_only = diff->heavy_only;
 	if (query_merge(store, &sides->query, &options, &diff->answer, err) < 0)
 		return err->code;
 	trial->frame_count = frame_table_count(&diff->answer.graph.frames);
@@ -206,7 +207,7 @@ static int check_drift(struct store *store, const struct sides *sides, struct di
 		return 0;
 	side->time = (struct time_range){end - DRIFT_RANGES * length, end};
 	side->wanted = DRIFT_RANGES;
-	slicer.sink.without_tree = true;
+	slicer.sink.without_tree = slicer.sink.heavy_only = true;
 	narrow(&earlier, SIDE_NEW, side->time);
 	earlier.query.type = diff->answer.type;
 	earlier.query.where = sides->query.base_where ?: sides->query.where;

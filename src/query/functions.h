@@ -39,14 +39,21 @@ int functions_look_up(struct functions *functions, uint64_t ref, struct function
                       struct error *err);
 void functions_release(struct functions *functions);
 
+/* Its `frame` is 0 if it has not been looked up. */
+static inline struct function functions_peek(struct functions *functions, uint64_t ref)
+{
+	if (!functions->page || functions->page_number != ref / FUNCTIONS_A_PAGE) {
+		functions->page_number = ref / FUNCTIONS_A_PAGE;
+		functions->page = map_get_pointer(&functions->pages, functions->page_number);
+	}
+	return functions->page ? functions->page[ref % FUNCTIONS_A_PAGE] : (struct function){0};
+}
+
 static inline int functions_find(struct functions *functions, uint64_t ref, struct function *ret,
                                  struct error *err)
 {
-	if (!functions->page || functions->page_number != ref / FUNCTIONS_A_PAGE ||
-	    !functions->page[ref % FUNCTIONS_A_PAGE].frame)
-		return functions_look_up(functions, ref, ret, err);
-	*ret = functions->page[ref % FUNCTIONS_A_PAGE];
-	return 0;
+	*ret = functions_peek(functions, ref);
+	return ret->frame ? 0 : functions_look_up(functions, ref, ret, err);
 }
 
 static inline bool functions_filter_stacks(const struct functions *functions)

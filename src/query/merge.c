@@ -4,6 +4,8 @@
 
 /* At some 150 bytes each while it is laid out. */
 #define MAX_GRAPH_NODES 10000000
+/* Rollups smaller than this are summed whole, sooner than be read twice. */
+#define SURVEY_BYTES ((int64_t)(512 * KIB))
 
 const struct catalog_entry *default_type(const struct catalog *types)
 {
@@ -142,6 +144,48 @@ static int merge_side(struct scan *scan, struct error *err)
 	return extent->matched ? 0 : scan_explain_nothing(scan, err);
 }
 
+static int64_t bytes_of_rollups(const struct block_list *list)
+{
+	int64_t bytes = 0;
+
+	ARRAY_FOREACH(block, list->blocks)
+		bytes += block->tier != TIER_RAW && block->has_type ? block->bytes : 0;
+	return bytes;
+}
+
+/* Coarse blocks come first, since they raise the bar for the rest. Damage is reported later. */
+static int survey_side(struct scan *scan, struct error *err)
+{
+	scan->surveyed_weight = 0;
+	for (enum tier tier = TIER_COUNT; tier-- > TIER_RAW;)
+		ARRAY_FOREACH(block, scan->list.blocks)
+			if (block->tier == tier &&
+			    (query_check_time(scan->query, err) < 0 ||
+			     (scan_block(scan, block, NULL, err) < 0 && !error_is_of_block(err))))
+				return err->code;
+	return 0;
+}
+
+/* See heavy.c. The first round only learns whether the second is worth it. */
+static int survey_sides(struct scan *scan, const struct range *ranges, size_t sides,
+                        struct error *err)
+{
+	int64_t bytes = 0;
+
+	for (int round = 0; round < 2 && (round == 0 || bytes > SURVEY_BYTES); round++) {
+		scan->is_surveying = scan->answer->lacks_light = round > 0;
+		for (scan->side = 0; scan->side < sides; scan->side++) {
+			scan->range = ranges[scan->side];
+			if (prepare_side(scan, err) < 0 ||
+			    (round > 0 && survey_side(scan, err) < 0))
+				return err->code;
+			bytes += bytes_of_rollups(&scan->list);
+		}
+	}
+	scan->is_surveying = false;
+	return 0;
+}
+
 static void scan_release(struct scan *scan)
 {
 	matchers_release(&scan->where);
@@ -201,12 +245,15 @@ static int merge_sides(struct scan *scan, struct error *err)
 	const struct query *query = scan->query;
 	const char *texts[SIDE_COUNT] = {[SIDE_NEW] = query->range, [SIDE_BASE] = query->base};
 	size_t sides = query->base ? 2 : 1;
+	const struct sums_sink *sums = scan->options->sums;
 	struct range ranges[SIDE_COUNT];
 
 	for (size_t side = 0; side < sides; side++)
 		if (range_resolve(scan->store, texts[side], query->time, &ranges[side], err) < 0)
 			return err->code;
-	if (choose_type(scan, ranges, sides, err) < 0)
+	if (choose_type(scan, ranges, sides, err) < 0 ||
+	    (sums && sums->heavy_only && scan_can_use_totals(scan) &&
+	     survey_sides(scan, ranges, sides, err) < 0))
 		return err->code;
 	for (size_t side = 0; side < sides; side++) {
 		scan->side = side;

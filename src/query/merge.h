@@ -43,6 +43,8 @@ struct block_sums {
 	size_t image_count;
 };
 
+#define HEAVY_SHARE 0.0005
+
 /* For a caller that wants to follow functions through time. */
 struct sums_sink {
 	/* Called for each side before its blocks, with all of them; may be NULL. */
@@ -51,6 +53,9 @@ struct sums_sink {
 	/* Called for each block that could be read, by start. Blocks of idle time come too. */
 	int (*add)(struct sums_sink *sink, const struct block_sums *sums, struct error *err);
 	bool with_images;
+	/* Functions that have under HEAVY_SHARE of each side may be left out, of every block alike.
+	 */
+	bool heavy_only;
 	bool without_tree; /* then the graph has only its root, which is much cheaper */
 };
 

@@ -51,6 +51,7 @@ struct answer {
 	double weighed,
 		pruned;    /* all that `where` selected, and what of it had its stack cut short */
 	double incomplete; /* of the new side, where the graph has no stacks to tell it by */
+	bool lacks_light;  /* some light functions were left out of the sums */
 	bool mixed_periods;
 	int64_t period; /* of the first series */
 	struct graph graph;

@@ -168,7 +168,8 @@ int history_read(struct store *store, const struct query *query, struct history 
 	struct merge_options options = {.sums = &ret->sink, .min_blocks = WANTED_BLOCKS};
 
 	ret->meter.answer = answer;
-	ret->sink = (struct sums_sink){.begin = begin, .add = add, .without_tree = true};
+	ret->sink = (struct sums_sink){
+		.begin = begin, .add = add, .without_tree = true, .heavy_only = true};
 	if (query_merge(store, query, &options, answer, err) < 0)
 		return err->code;
 	if ((ret->slices.count && close_slice(ret) < 0) || count_seconds(ret) < 0 ||

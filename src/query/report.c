@@ -1,5 +1,6 @@
 #include "query/report.h"
 
+#include "base/decimal.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "query/report_rows.h"
@@ -113,10 +114,11 @@ static void builder_release(struct report_builder *builder)
 	ARRAY_FREE(builder->sums);
 }
 
-int query_report(struct store *store, const struct query *query, const char *by, size_t top,
-                 struct report *ret, struct error *err)
+static int make_report(struct store *store, const struct query *query, const char *by, size_t top,
+                       bool heavy_only, struct report *ret, struct error *err)
 {
-	AUTO(builder_release) struct report_builder builder = {.report = ret};
+	AUTO(builder_release)
+	struct report_builder builder = {.report = ret, .heavy_only = heavy_only};
 	AUTO_FREE char *words = strdup(by ?: "function");
 
 	if (!words)
@@ -127,6 +129,23 @@ int query_report(struct store *store, const struct query *query, const char *by,
 	if (report_sum_rows(&builder, store, query, err) < 0)
 		return err->code;
 	return sort_rows(&builder, top) < 0 ? error_nomem(err) : 0;
+}
+
+/* The first rows are mostly among the heavy functions, which are much quicker to sum. */
+int query_report(struct store *store, const struct query *query, const char *by, size_t top,
+                 struct report *ret, struct error *err)
+{
+	if (make_report(store, query, by, top, top && text_equal(by ?: "function", "function"), ret,
+	                err) < 0)
+		return err->code;
+	if (!ret->answer.lacks_light ||
+	    (ret->rows.count == top &&
+	     decimal_to_double(ARRAY_LAST(ret->rows).self, ret->answer.outline.scale) >=
+	             HEAVY_SHARE * ret->answer.weighed))
+		return 0;
+	report_release(ret);
+	*ret = (struct report){0};
+	return make_report(store, query, by, top, false, ret, err);
 }
 
 static void close_rows(struct buffer *out, size_t *open, size_t level)

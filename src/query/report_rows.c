@@ -168,6 +168,7 @@ int report_sum_rows(struct report_builder *builder, struct store *store, const s
 	if (options.with_lines)
 		return sum_graph(builder, store, query, err);
 	options.sums = &collector.sink;
+	collector.sink.heavy_only = builder->heavy_only;
 	for (size_t i = 0; i < builder->report->levels; i++)
 		collector.sink.with_images |= builder->levels[i] == BY_IMAGE;
 	if (query_merge(store, query, &options, answer, err) < 0)

@@ -19,6 +19,7 @@ struct report_builder {
 	struct report *report;
 	int levels[MAX_LEVELS];
 	struct merge_options options;
+	bool heavy_only;
 	struct frame_table keys;
 	struct tree rows;
 	ARRAY(struct sums) sums; /* by row */

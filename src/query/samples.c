@@ -320,7 +320,7 @@ static int use_picks(struct reader *reader, struct error *err)
 	    (has_tree && reader->picks.count && reader_merge_picks(reader, err) < 0))
 		return err->code;
 	ARRAY_FOREACH(pick, reader->picks) {
-		if (pick == reader->picks.items || pick->series != pick[-1].series)
+		if (reader_starts_series(reader, pick))
 			count_series(reader, pick->series);
 		answer->sides[scan->side].samples += pick->sample->count;
 		answer->weighed += fabs(decimal_to_double(pick->value, pick->scale));
@@ -341,11 +341,31 @@ static void reader_release(struct reader *reader)
 	free(reader->picks.items);
 }
 
-/* A rollup's totals know nothing of stacks, and go by full names. */
-static bool totals_can_answer(const struct scan *scan)
+static bool takes_every_series(const struct reader *reader)
 {
-	return !functions_filter_stacks(&scan->functions) && !scan->query->no_kernel &&
-	       scan->functions.style == NAMES_FULL;
+	size_t left = 0;
+
+	ARRAY_FOREACH(series, reader->batch->series)
+		left += series->samples.count &&
+		        text_equal(batch_text(reader->batch, series->key.type),
+		                   reader->scan->answer->type);
+	ARRAY_FOREACH(pick, reader->picks)
+		left -= reader_starts_series(reader, pick);
+	return !left && !reader->scan->options->group_key_count;
+}
+
+static int read_totals(struct reader *reader, struct totals *totals, struct error *err)
+{
+	struct store *store = reader->scan->store;
+
+	if ((takes_every_series(reader) &&
+	     store_read_pooled_totals(store, reader->block, totals, err) < 0) ||
+	    (!totals->series.count && store_read_totals(store, reader->block, totals, err) < 0))
+		return err->code;
+	if (totals->series.count != reader->batch->series.count)
+		return error_set(err, -EBADMSG, "its parts do not belong together");
+	reader->totals = totals;
+	return 0;
 }
 
 int scan_block(struct scan *scan, const struct block *block, const struct coverage *hidden,
@@ -356,21 +376,25 @@ int scan_block(struct scan *scan, const struct block *block, const struct covera
 	struct reader reader = {.scan = scan, .block = block, .hidden = hidden};
 	AUTO(totals_release) struct totals totals = {0};
 	AUTO(batch_freep) struct batch *batch = NULL;
-	bool uses_totals = options->sums && block->tier != TIER_RAW && totals_can_answer(scan);
-	bool needs_tree = scan_builds_tree(scan) || (options->sums && !uses_totals) ||
+	bool uses_totals = options->sums && block->tier != TIER_RAW && scan_can_use_totals(scan);
+	bool needs_tree = (scan_builds_tree(scan) && !scan->is_surveying) ||
+	                  (options->sums && !uses_totals) ||
 	                  (options->sink && functions_filter_stacks(&scan->functions));
 
 	if (!block->has_type && !block->has_notes)
-		return options->sums ? reader_give_sums(&reader, err) : 0;
+		return options->sums && !scan->is_surveying ? reader_give_sums(&reader, err) : 0;
 	if ((needs_tree ? store_read_block : store_read_overview)(scan->store, block, &batch, err) <
-	            0 ||
-	    (uses_totals && store_read_totals(scan->store, block, &totals, err) < 0))
+	    0)
 		return err->code;
 	reader.batch = batch;
-	reader.totals = uses_totals ? &totals : NULL;
 	scan->functions.keeps_files = options->with_lines;
 	if (options->spans)
 		return options->spans->read(options->spans, &reader, err)
 		               ?: read_notes(&reader, err);
-	return pick_series(&reader, err) ?: use_picks(&reader, err) ?: read_notes(&reader, err);
+	if (pick_series(&reader, err) < 0 ||
+	    (uses_totals && reader.picks.count && read_totals(&reader, &totals, err) < 0))
+		return err->code;
+	if (scan->is_surveying)
+		return reader_survey(&reader, err);
+	return use_picks(&reader, err) ?: read_notes(&reader, err);
 }

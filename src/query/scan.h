@@ -14,6 +14,7 @@
 struct frame_slot {
 	int64_t self, total;
 	uint32_t image; /* a frame that is named after its image, once that was needed */
+	bool is_heavy;
 	bool is_listed; /* in the sums being made */
 };
 
@@ -35,6 +36,8 @@ struct scan {
 	const char *host;
 	double nodes_a_nanosecond; /* that a block may add to the graph; 0 for no limit */
 	bool saw_level;
+	bool is_surveying; /* in the first pass of heavy.c */
+	double surveyed_weight;
 
 	ARRAY(struct frame_slot) slots;
 	ARRAY(struct function_sum) function_sums, image_sums;
@@ -81,6 +84,36 @@ static inline bool scan_builds_tree(const struct scan *scan)
 
 	return !options->sink && !options->spans && !(options->sums && options->sums->without_tree);
 }
+
+/* A rollup's totals know nothing of stacks, and go by full names. */
+static inline bool scan_can_use_totals(const struct scan *scan)
+{
+	return !functions_filter_stacks(&scan->functions) && !scan->query->no_kernel &&
+	       scan->functions.style == NAMES_FULL;
+}
+
+/* NULL when out of memory. It moves when the graph gains frames. */
+static inline struct frame_slot *scan_slot(struct scan *scan, uint32_t frame)
+{
+	while (scan->slots.count <= frame)
+		if (ARRAY_PUSH(scan->slots, (struct frame_slot){0}) < 0)
+			return NULL;
+	return &scan->slots.items[frame];
+}
+
+static inline bool reader_starts_series(const struct reader *reader, const struct pick *pick)
+{
+	return pick == reader->picks.items || pick->series != pick[-1].series;
+}
+
+static inline const struct series_totals *reader_totals_of(const struct reader *reader,
+                                                           const struct series *series)
+{
+	return &reader->totals->series.items[series - reader->batch->series.items];
+}
+
+/* In heavy.c. Marks the functions that the picks may make heavy. */
+int reader_survey(struct reader *reader, struct error *err);
 
 /* In choose.c. Fills in `list`, and what follows from it for the side. */
 int scan_choose_blocks(struct scan *scan, struct error *err);

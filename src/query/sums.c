@@ -25,12 +25,12 @@ static void summer_release(struct summer *summer)
 	free(summer->outer_images);
 }
 
-/* NULL when out of memory. It moves when the graph gains frames. */
 static struct frame_slot *slot_of(struct summer *summer, uint32_t frame)
 {
-	while (summer->scan->slots.count <= frame && !summer->failed)
-		summer->failed = ARRAY_PUSH(summer->scan->slots, (struct frame_slot){0}) < 0;
-	return summer->failed ? NULL : &summer->scan->slots.items[frame];
+	struct frame_slot *slot = scan_slot(summer->scan, frame);
+
+	summer->failed |= !slot;
+	return slot;
 }
 
 static uint32_t image_of(struct summer *summer, struct function function)
@@ -55,7 +55,7 @@ static inline void add(struct summer *summer, uint32_t frame, bool is_image, int
 	__typeof__(scan->function_sums) *sums = is_image ? &scan->image_sums : &scan->function_sums;
 	struct frame_slot *slot = frame ? slot_of(summer, frame) : NULL;
 
-	if (!slot)
+	if (!slot || (scan->answer->lacks_light && !is_image && !slot->is_heavy))
 		return;
 	if (!TAKE(slot->is_listed, true))
 		summer->failed |= ARRAY_PUSH(*sums, (struct function_sum){.frame = frame}) < 0;
@@ -84,46 +84,57 @@ static int64_t times(int64_t value, int64_t factor)
 	return (int64_t)((uint64_t)value * (uint64_t)factor);
 }
 
-/* With `summer` NULL it only looks the frames up. */
-static int add_totals(struct reader *reader, struct summer *summer, const struct series *series,
-                      struct error *err)
+static void add_totals(struct summer *summer, const struct series *series)
 {
-	const struct series_totals *totals =
-		&reader->totals->series.items[series - reader->batch->series.items];
-	int64_t factor = summer ? power_of_ten(summer->scale - series->key.scale) : 0;
-	struct functions *functions = &reader->scan->functions;
-	struct function function;
+	const struct series_totals *totals = reader_totals_of(summer->reader, series);
+	int64_t factor = power_of_ten(summer->scale - series->key.scale);
+	struct scan *scan = summer->scan;
 
 	ARRAY_FOREACH(total, totals->functions) {
-		if (functions_find(functions, total->ref, &function, err) < 0)
-			return err->code;
-		if (summer)
+		struct function function = functions_peek(&scan->functions, total->ref);
+
+		if (frame_is_function(function.kind))
+			add(summer, function.frame, false, times(total->self, factor),
+			    times(total->total, factor));
+	}
+	ARRAY_FOREACH(total, totals->images) {
+		struct function function = functions_peek(&scan->functions, total->ref);
+
+		if (!frame_is_function(function.kind))
 			add_function(summer, function, times(total->self, factor),
 			             times(total->total, factor));
-	}
-	for (size_t i = 0; reader->scan->options->sums->with_images && i < totals->images.count;
-	     i++) {
-		const struct total *total = &totals->images.items[i];
-
-		if (functions_find(functions, total->ref, &function, err) < 0)
-			return err->code;
-		if (summer)
+		else if (scan->options->sums->with_images)
 			add(summer, image_of(summer, function), true, times(total->self, factor),
 			    times(total->total, factor));
 	}
+}
+
+static int look_up_all(struct scan *scan, const struct total *totals, size_t count,
+                       struct error *err)
+{
+	struct function function;
+
+	for (size_t i = 0; i < count; i++)
+		if (functions_find(&scan->functions, totals[i].ref, &function, err) < 0)
+			return err->code;
 	return 0;
 }
 
 int reader_prepare_sums(struct reader *reader, struct error *err)
 {
+	struct scan *scan = reader->scan;
+
 	if (!reader->totals)
 		return reader->picks.count ? reader_resolve_nodes(reader, err) : 0;
-	if (reader->totals->series.count != reader->batch->series.count)
-		return error_set(err, -EBADMSG, "its parts do not belong together");
-	ARRAY_FOREACH(pick, reader->picks)
-		if ((pick == reader->picks.items || pick->series != pick[-1].series) &&
-		    add_totals(reader, NULL, pick->series, err) < 0)
+	ARRAY_FOREACH(pick, reader->picks) {
+		const struct series_totals *totals = reader_totals_of(reader, pick->series);
+
+		if (reader_starts_series(reader, pick) &&
+		    (look_up_all(scan, totals->images.items, totals->images.count, err) < 0 ||
+		     (!scan->answer->lacks_light && look_up_all(scan, totals->functions.items,
+		                                                totals->functions.count, err) < 0)))
 			return err->code;
+	}
 	return 0;
 }
 
@@ -257,8 +268,8 @@ int reader_give_sums(struct reader *reader, struct error *err)
 		}
 		if (!reader->totals)
 			add_stacks(&summer, pick, end - first);
-		else if (add_totals(reader, &summer, pick->series, err) < 0)
-			return err->code;
+		else
+			add_totals(&summer, pick->series);
 		if (end < count && picks[end].root == pick->root)
 			continue;
 		sums.group = pick->root;

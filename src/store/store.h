@@ -182,6 +182,21 @@ int store_read_overview(struct store *store, const struct block *block, struct b
 int store_read_totals(struct store *store, const struct block *block, struct totals *ret,
                       struct error *err);
 
+/*
+ * The same, but all series of one type, unit and scale are summed into the first of them, which is
+ * quicker for a query that takes them all. It is left empty for a rollup that has no such sums.
+ */
+int store_read_pooled_totals(struct store *store, const struct block *block, struct totals *ret,
+                             struct error *err);
+
+struct frame_refs {
+	ARRAY(uint64_t) refs;
+};
+
+/* The frames with this one's name, whatever their kind, file and line. */
+int store_list_twin_frames(struct store *store, uint64_t ref, struct frame_refs *ret,
+                           struct error *err);
+
 /* The strings last until the next call. -EBADMSG if the frame is missing. */
 int store_read_frame(struct store *store, uint64_t ref, struct frame *ret, struct error *err);
 

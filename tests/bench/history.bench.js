@@ -7,12 +7,13 @@ import { MIB, percent, table } from './measuring.js';
 
 const setting = (name, small, full) => Number(process.env[`HISTORY_${name}`] ?? (process.env.HISTORY_SMALL ? small : full));
 const HOURS = 24 * setting('DAYS', 2, 30);
-const FULL_HOURS = Math.min(setting('FULL_HOURS', 2, 24), HOURS);
+const FULL_HOURS = Math.min(setting('FULL_HOURS', 2, 48), HOURS);
 const THINNING = setting('THINNING', 120, 30);
 const GROWTH_HOURS = setting('GROWTH_HOURS', 0, 2);
 const RANDOM_RANGES = setting('RANDOM_RANGES', 5, 40);
 const SAMPLES = 8 * 49 * WINDOW;
 const ROUNDS = 3;
+const AS_THE_PAGE = { top: [100] };
 const YEAR = 365 * DAY;
 const TARGET = { graphMs: 300, timesAnHour: 3, diffMs: 500, sampleBytes: 12, yearMib: 2048, queryMib: 256 };
 const LENGTHS = [5 * MINUTE, 15 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 19 * DAY, 30 * DAY];
@@ -157,10 +158,15 @@ async function showQueries(sandbox, history) {
   const hour = results[LENGTHS.indexOf(HOUR)];
   for (const range of randomRanges(history)) await show('flamegraph', { range });
   for (const route of ['report', 'timeline', 'regressions']) {
-    for (const length of fitting([HOUR, DAY, 30 * DAY])) await show(route, { range: newest(history, length) });
+    for (const length of fitting([HOUR, DAY, 30 * DAY])) {
+      await show(route, { range: newest(history, length), ...(route === 'report' && AS_THE_PAGE) });
+    }
   }
-  await show('diff', halves(history, 2 * HOUR));
-  const diff = await show('diff', halves(history, 2 * DAY));
+  await show('diff', { ...halves(history, 2 * HOUR), ...AS_THE_PAGE });
+  const diff = await show('diff', { ...halves(history, 2 * DAY), ...AS_THE_PAGE });
+  console.log('Those asked for the first 100 rows, as the page does. With a row for every function:');
+  await show('report', { range: newest(history, DAY) });
+  await show('diff', halves(history, 2 * DAY));
   return { hour, diff, graph: worst(results.filter(({ route }) => route === 'flamegraph'), ({ ms }) => ms), hungriest: worst(results, ({ peakMib }) => peakMib) };
 }
 
@@ -173,8 +179,8 @@ async function figuresAt(sandbox, samples) {
     checkWhole(history, result, range);
     results[`flame graph of ${duration(range[1] - range[0])}, ms`] = result;
   }
-  for (const route of ['report', 'timeline', 'regressions']) results[`${route}, ms`] = await ask(sandbox, history, route, { range: all });
-  results['diff of its halves, ms'] = await ask(sandbox, history, 'diff', halves(history, GROWTH_HOURS * HOUR));
+  for (const route of ['report', 'timeline', 'regressions']) results[`${route}, ms`] = await ask(sandbox, history, route, { range: all, ...(route === 'report' && AS_THE_PAGE) });
+  results['diff of its halves, ms'] = await ask(sandbox, history, 'diff', { ...halves(history, GROWTH_HOURS * HOUR), ...AS_THE_PAGE });
   return {
     ...Object.fromEntries(Object.entries(results).map(([name, { ms }]) => [name, ms])),
     'peak query memory, MiB': Math.max(...Object.values(results).map(({ peakMib }) => peakMib)),
@@ -197,7 +203,7 @@ async function showGrowth(sandbox) {
 
 function showTargets(history, { hour, diff, graph, hungriest }, perfBytes) {
   const perf = perfBytes.flatMap(Object.values);
-  console.log(HOURS < 30 * 24 || FULL_HOURS < 24 ? '\nThe targets are for 30 days with a full one at the end; this history is SMALLER.' : '');
+  console.log(HOURS < 30 * 24 || FULL_HOURS < 48 ? '\nThe targets are for 30 days with two full ones at the end; this history is SMALLER.' : '');
   const row = table(['target'.padEnd(56), 'measured', 'at most', 'verdict']);
   for (const [name, value, limit] of [
     [`slowest flame graph (${graph.name}), ms`, graph.ms, TARGET.graphMs],

@@ -241,6 +241,34 @@ TEST(a_pruned_tree_says_so_and_functions_stay_exact)
 	assert_true(by_thread.answer.partial && warns(&by_thread.answer, "have expired"));
 }
 
+TEST(the_first_rows_of_large_rollups_are_those_of_the_whole_report)
+{
+	static const char *const wheres[] = {NULL, "comm=db"};
+	AUTO(test_store_remove) struct test_store test;
+	struct window_shape shapes[WINDOWS];
+
+	test_store_open(&test);
+	draw_shapes(shapes, 7, 500, 3000);
+	put_all(test.store, shapes);
+	expire_below(test.store, TIER_MINUTES);
+	for (size_t i = 0; i < COUNT_OF(wheres); i++) {
+		AUTO(report_release) struct report whole = {0}, first = {0}, many = {0};
+		struct query query = {.range = "all", .where = wheres[i]};
+
+		assert_ok(query_report(test.store, &query, NULL, 0, &whole, &err));
+		assert_ok(query_report(test.store, &query, NULL, 50, &first, &err));
+		assert_ok(query_report(test.store, &query, NULL, 2500, &many, &err));
+		assert_true(first.answer.lacks_light && !many.answer.lacks_light);
+		assert_true(answer_incomplete_share(&first.answer) ==
+		            answer_incomplete_share(&whole.answer));
+		for (size_t row = 0; row < 50; row++) {
+			assert_string_equal(first.rows.items[row].name, whole.rows.items[row].name);
+			assert_int_equal(first.rows.items[row].self, whole.rows.items[row].self);
+			assert_int_equal(first.rows.items[row].total, whole.rows.items[row].total);
+		}
+	}
+}
+
 TEST(a_rollup_can_be_killed_at_any_point)
 {
 	AUTO(test_store_remove) struct test_store oracle, test;
@@ -436,6 +464,7 @@ int main(void)
 		cmocka_unit_test(totals_are_equal_across_tiers_in_any_order_of_arrival),
 		cmocka_unit_test(totals_add_up_however_a_range_is_split),
 		cmocka_unit_test(a_pruned_tree_says_so_and_functions_stay_exact),
+		cmocka_unit_test(the_first_rows_of_large_rollups_are_those_of_the_whole_report),
 		cmocka_unit_test(a_rollup_can_be_killed_at_any_point),
 		cmocka_unit_test(a_recording_that_the_daemon_covered_counts_once_at_every_tier),
 		cmocka_unit_test(raw_windows_of_something_else_do_not_stand_for_those_that_expired),

@@ -199,12 +199,8 @@ static int by_ref(const void *a, const void *b)
 	return COMPARE(((const struct total *)a)->ref, ((const struct total *)b)->ref);
 }
 
-void functions_finish(struct rollup *rollup)
+static void list_sums(struct rollup *rollup, struct totals *totals)
 {
-	struct totals *totals = &rollup->output.totals;
-
-	if (rollup->subjects.count > MAX_JIT_FUNCTIONS)
-		fold_lightest(rollup);
 	while (totals->series.count < rollup->output.batch->series.count && !rollup->failed)
 		rollup->failed = ARRAY_PUSH(totals->series, (struct series_totals){0}) < 0;
 	if (rollup->failed)
@@ -214,13 +210,55 @@ void functions_finish(struct rollup *rollup)
 		struct series_totals *series = &totals->series.items[sum->series];
 		struct total total = {subject->ref, sum->self, sum->total};
 
-		if (sum->self || sum->total)
-			rollup->failed |=
-				(subject->is_image ? ARRAY_PUSH(series->images, total)
-			                           : ARRAY_PUSH(series->functions, total)) < 0;
+		if (!sum->self && !sum->total)
+			continue;
+		if (!subject->is_image)
+			rollup->failed |= ARRAY_PUSH(series->functions, total) < 0;
+		if (subject->is_image || !frame_is_function(subject->kind))
+			rollup->failed |= ARRAY_PUSH(series->images, total) < 0;
 	}
 	ARRAY_FOREACH(series, totals->series) {
 		ARRAY_SORT(series->functions, by_ref);
 		ARRAY_SORT(series->images, by_ref);
+	}
+}
+
+static uint32_t first_of_its_type(const struct batch *batch, uint32_t place)
+{
+	const struct series_key *key = &batch->series.items[place].key;
+
+	ARRAY_FOREACH(series, batch->series)
+		if (series->key.type == key->type && series->key.unit == key->unit &&
+		    series->key.scale == key->scale && series->samples.count)
+			return series - batch->series.items;
+	return place;
+}
+
+static void pool_sums(struct rollup *rollup)
+{
+	AUTO_FREE struct subject_sum *sums = TAKE_PTR(rollup->subject_sums.items);
+	size_t count = TAKE(rollup->subject_sums.count, 0);
+	uint32_t place = UINT32_MAX, pool = 0;
+
+	rollup->subject_sums.capacity = 0;
+	map_release(&rollup->sum_of_subject);
+	for (size_t i = 0; i < count; i++) {
+		if (sums[i].series != place) {
+			pool = first_of_its_type(rollup->output.batch, place = sums[i].series);
+			rollup->passes++;
+		}
+		add_sum(rollup, pool, sums[i].subject, sums[i].self, sums[i].total);
+	}
+}
+
+void functions_finish(struct rollup *rollup)
+{
+	if (rollup->subjects.count > MAX_JIT_FUNCTIONS)
+		fold_lightest(rollup);
+	list_sums(rollup, &rollup->output.totals);
+	/* Finer rollups are many, and each is quick to read as it is. */
+	if (rollup->options.tier >= TIER_HOUR && rollup->output.batch->series.count > 1) {
+		pool_sums(rollup);
+		list_sums(rollup, &rollup->output.pooled);
 	}
 }

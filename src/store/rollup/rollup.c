@@ -45,6 +45,7 @@ void rollup_free(struct rollup *rollup)
 	batch_free(rollup->output.batch);
 	batch_free(rollup->output.overview);
 	totals_release(&rollup->output.totals);
+	totals_release(&rollup->output.pooled);
 	interner_release(&rollup->names);
 	tree_release(&rollup->tree);
 	free(rollup->sums.items);

@@ -32,7 +32,7 @@ struct rollup_input {
 
 struct rollup_output {
 	struct batch *batch, *overview;
-	struct totals totals;
+	struct totals totals, pooled;
 };
 
 struct rollup;

@@ -55,6 +55,32 @@ int store_read_totals(struct store *store, const struct block *block, struct tot
 	return db_finish(store, err);
 }
 
+int store_read_pooled_totals(struct store *store, const struct block *block, struct totals *ret,
+                             struct error *err)
+{
+	sqlite3_stmt *row = db_query(store, "SELECT pooled FROM block_overview WHERE block = ?",
+	                             "i", block->id);
+	const void *bytes = db_next_row(store, row) ? sqlite3_column_blob(row, 0) : NULL;
+
+	if (bytes)
+		(void)totals_decode(bytes, sqlite3_column_bytes(row, 0), ret, &store->failure);
+	return db_finish(store, err);
+}
+
+int store_list_twin_frames(struct store *store, uint64_t ref, struct frame_refs *ret,
+                           struct error *err)
+{
+	sqlite3_stmt *row = db_query(
+		store,
+		"SELECT id FROM frame WHERE name_hash = (SELECT name_hash FROM frame WHERE id = ?)",
+		"i", ref);
+
+	while (db_next_row(store, row))
+		if (ARRAY_PUSH(ret->refs, sqlite3_column_int64(row, 0)) < 0)
+			db_check(store, SQLITE_NOMEM);
+	return db_finish(store, err);
+}
+
 /* Frames are mostly asked for by rising id, and a step to the next costs a fraction of a search. */
 static sqlite3_stmt *seek_frame(struct store *store, uint64_t ref)
 {

@@ -45,7 +45,8 @@ static const char *const migrations[] = {
 	" bytes = ifnull((SELECT length(batch) FROM block_data WHERE block = block.id), 0),\n"
 	" parent = -(end_ns - start_ns > 300000000000);\n"
 	"CREATE INDEX block_by_parent ON block(parent, tier, reach_ns, start_ns);\n"
-	"CREATE TABLE block_overview(block INTEGER PRIMARY KEY, batch BLOB NOT NULL);\n"
+	"CREATE TABLE block_overview(block INTEGER PRIMARY KEY, batch BLOB NOT NULL,\n"
+	" pooled BLOB);\n"
 
 	"ALTER TABLE run ADD job INT;\n"
 	"ALTER TABLE run ADD saved_block INT NOT NULL DEFAULT 0;\n"

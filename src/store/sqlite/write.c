@@ -197,20 +197,22 @@ int64_t put_rollup(struct store *store, const struct block *block,
 	AUTO(buffer_release) struct buffer tree = {0};
 	AUTO(buffer_release) struct buffer overview = {0};
 	AUTO(buffer_release) struct buffer totals = {0};
+	AUTO(buffer_release) struct buffer pooled = {0};
 	struct error *err = &store->failure;
 	struct block sized = *block;
 
 	if (db_failed(store) ||
 	    batch_encode(output->batch, output->batch->frame_refs.items, &tree, err) < 0 ||
 	    batch_encode(output->overview, NULL, &overview, err) < 0 ||
-	    totals_encode(&output->totals, &totals, err) < 0)
+	    totals_encode(&output->totals, &totals, err) < 0 ||
+	    (output->pooled.series.count && totals_encode(&output->pooled, &pooled, err) < 0))
 		return 0;
-	sized.bytes = (int64_t)(tree.size + overview.size + totals.size);
+	sized.bytes = (int64_t)(tree.size + overview.size + totals.size + pooled.size);
 	sized.id = put_block(store, &sized, output->overview, 0);
 	(void)db_run(store, "INSERT INTO block_data VALUES(?, ?, ?)", "ibb", sized.id, totals.data,
 	             totals.size, tree.data, tree.size);
-	(void)db_run(store, "INSERT INTO block_overview VALUES(?, ?)", "ib", sized.id,
-	             overview.data, overview.size);
+	(void)db_run(store, "INSERT INTO block_overview VALUES(?, ?, ?)", "ibb", sized.id,
+	             overview.data, overview.size, pooled.data, pooled.size);
 	return sized.id;
 }
 

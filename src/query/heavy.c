@@ -1,0 +1,88 @@
+/*
+ * A long range holds a hundred thousand functions, and looking up their names is most of the work.
+ * For a caller that wants only the heavy ones, a first pass finds them by the store's ids alone:
+ * one that has HEAVY_SHARE of a side must have its part of that in some series of some block.
+ */
+#include <math.h>
+
+#include "base/decimal.h"
+#include "query/scan.h"
+
+static int mark_heavy(struct scan *scan, uint64_t ref, struct error *err)
+{
+	AUTO(array_release) struct frame_refs twins = {0};
+	struct function function;
+	struct frame_slot *slot;
+
+	if (functions_find(&scan->functions, ref, &function, err) < 0)
+		return err->code;
+	slot = scan_slot(scan, function.frame);
+	if (!slot)
+		return error_nomem(err);
+	if (TAKE(slot->is_heavy, true))
+		return 0;
+	/* Where it is light, it may go by another of its frames. */
+	if (store_list_twin_frames(scan->store, ref, &twins, err) < 0)
+		return err->code;
+	ARRAY_FOREACH(twin, twins.refs)
+		if (functions_find(&scan->functions, *twin, &function, err) < 0)
+			return err->code;
+	return 0;
+}
+
+static int survey_totals(struct reader *reader, double bar, struct error *err)
+{
+	size_t lists = 0;
+
+	ARRAY_FOREACH(pick, reader->picks)
+		lists += reader_starts_series(reader, pick) &&
+		         reader_totals_of(reader, pick->series)->functions.count;
+	for (size_t at = 0; at < reader->picks.count; at++) {
+		const struct pick *pick = &reader->picks.items[at];
+		double least = bar / (double)MAX(lists, 1) * (double)power_of_ten(pick->scale);
+
+		if (reader_starts_series(reader, pick))
+			ARRAY_FOREACH(total, reader_totals_of(reader, pick->series)->functions)
+				if (fabs((double)total->total) >= least &&
+				    mark_heavy(reader->scan, total->ref, err) < 0)
+					return err->code;
+	}
+	return 0;
+}
+
+/* Recursion counts several times here, which only lets more through. */
+static int survey_tree(struct reader *reader, double bar, struct error *err)
+{
+	const struct batch *batch = reader->batch;
+	AUTO_FREE double *nodes = calloc(tree_count(&batch->tree), sizeof(*nodes));
+	AUTO_FREE double *frames = calloc(batch->frame_refs.count + 1, sizeof(*frames));
+
+	if (!nodes || !frames)
+		return error_nomem(err);
+	ARRAY_FOREACH(pick, reader->picks)
+		nodes[pick->sample->stack] += fabs(decimal_to_double(pick->value, pick->scale));
+	for (uint32_t id = tree_count(&batch->tree) - 1; id > 0; id--) {
+		nodes[tree_get(&batch->tree, id).parent] += nodes[id];
+		frames[tree_get(&batch->tree, id).frame] += nodes[id];
+	}
+	for (size_t id = 1; id < batch->frame_refs.count; id++)
+		if (frames[id] >= bar &&
+		    mark_heavy(reader->scan, batch->frame_refs.items[id], err) < 0)
+			return err->code;
+	return 0;
+}
+
+/* The bars of a side's blocks add up to at most HEAVY_SHARE of it. */
+int reader_survey(struct reader *reader, struct error *err)
+{
+	struct scan *scan = reader->scan;
+	double weight = 0, bar;
+
+	ARRAY_FOREACH(pick, reader->picks)
+		weight += fabs(decimal_to_double(pick->value, pick->scale));
+	scan->surveyed_weight += weight;
+	if (weight == 0)
+		return 0;
+	bar = HEAVY_SHARE / 2 * (weight + scan->surveyed_weight / (double)scan->list.blocks.count);
+	return reader->totals ? survey_totals(reader, bar, err) : survey_tree(reader, bar, err);
+}
