@@ -6,12 +6,12 @@
 #define ROW_BYTES 150 /* of a block, beside its data */
 #define PAGES_A_STEP "1024"
 
-/* The latest recording is spared since it is @last, and the newest since it may still be running.
- */
+/* @last, and the recordings that may still be running. */
 #define SPARED                                                                                     \
-	"(SELECT id FROM run WHERE job IN ((SELECT job FROM run WHERE origin != 0"                 \
-	" ORDER BY finish_order DESC, id DESC), (SELECT job FROM run WHERE origin != 0 ORDER BY "  \
-	"id DESC)))"
+	"(SELECT id FROM run WHERE origin != 0 AND (finish_order IS NULL AND"                      \
+	" end_ns > (strftime('%s') - 3600) * 1000000000 OR job IN ("                               \
+	"(SELECT job FROM run WHERE origin != 0 ORDER BY finish_order DESC, id DESC),"             \
+	" (SELECT job FROM run WHERE origin != 0 ORDER BY id DESC))))"
 /* ?1 is a tier, ?2 the time by which it must have ended, ?3 whether nothing is spared. */
 #define VICTIMS(index, condition)                                                                  \
 	"SELECT b.id, b.bytes FROM reach r CROSS JOIN block b INDEXED BY " index                   \
