@@ -32,6 +32,7 @@ extern const struct command report_command;
 extern const struct command serve_command;
 extern const struct command snapshot_command;
 extern const struct command spans_command;
+extern const struct command stat_command;
 extern const struct command timeline_command;
 extern const struct command sql_command;
 extern const struct command top_command;

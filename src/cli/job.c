@@ -77,6 +77,31 @@ int job_start(struct job *job, int *ret_status, struct error *err)
 	                 strerror(reason));
 }
 
+int job_catch_signals(struct error *err)
+{
+	static const int caught[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD};
+	sigset_t set;
+	int fd;
+
+	(void)sigemptyset(&set);
+	for (size_t i = 0; i < COUNT_OF(caught); i++)
+		(void)sigaddset(&set, caught[i]);
+	(void)sigprocmask(SIG_BLOCK, &set, NULL);
+	fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return fd < 0 ? error_set(err, system_error(), "cannot catch signals: %m") : fd;
+}
+
+/* A terminal signals its whole foreground group, but of a hangup it tells only the session's
+ * leader. */
+void job_pass_signal(const struct job *job, const struct signalfd_siginfo *info)
+{
+	bool has_reached_job = info->ssi_code == SI_KERNEL && getpgid(job->pid) == getpgrp() &&
+	                       (info->ssi_signo != SIGHUP || getsid(0) != getpid());
+
+	if (!has_reached_job)
+		(void)kill(job->pid, (int)info->ssi_signo);
+}
+
 /* It leaves the job to be reaped. */
 static bool has_exited(const struct job *job, int flags)
 {

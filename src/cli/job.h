@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -37,6 +38,11 @@ int job_prepare(struct job *job, char **argv, const struct job_heritage *heritag
 
 /* Lets it exec. If that fails, `*ret_status` is what a shell would exit with. */
 int job_start(struct job *job, int *ret_status, struct error *err);
+
+/* Blocks SIGCHLD and the signals that a job should get in our place. Returns a signalfd. */
+int job_catch_signals(struct error *err);
+/* Sends one on, unless the job has got it too. */
+void job_pass_signal(const struct job *job, const struct signalfd_siginfo *info);
 
 /* Makes `ended` exact, however late job_ended() is called. Block the caught signals first. */
 void job_keep_time(struct job *job);

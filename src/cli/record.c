@@ -101,25 +101,10 @@ static int store_window(const struct batch *batch, void *context, struct error *
 
 static int catch_signals(struct recording *r, struct error *err)
 {
-	static const int caught[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD};
-	sigset_t set;
-
-	(void)sigemptyset(&set);
-	for (size_t i = 0; i < COUNT_OF(caught); i++)
-		(void)sigaddset(&set, caught[i]);
-	(void)sigprocmask(SIG_BLOCK, &set, NULL);
-	r->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	r->signals = job_catch_signals(err);
 	if (r->signals < 0)
-		return error_set(err, system_error(), "cannot catch signals: %m");
+		return err->code;
 	return collector_watch(r->collector, r->signals, err);
-}
-
-/* A terminal signals its whole foreground group, but of a hangup it tells only the session's
- * leader. */
-static bool has_reached_job(const struct recording *r, const struct signalfd_siginfo *info)
-{
-	return info->ssi_code == SI_KERNEL && getpgid(r->job.pid) == getpgrp() &&
-	       (info->ssi_signo != SIGHUP || getsid(0) != getpid());
 }
 
 /* Under nohup, or in a shell's background, some of these are meant to do nothing. */
@@ -144,8 +129,7 @@ static bool handle_wakeup(struct recording *r)
 	if (info.ssi_signo == SIGCHLD)
 		return job_ended(&r->job, &r->exit_status);
 	note_signal(r, (int)info.ssi_signo);
-	if (!has_reached_job(r, &info))
-		(void)kill(r->job.pid, (int)info.ssi_signo);
+	job_pass_signal(&r->job, &info);
 	return false;
 }
 

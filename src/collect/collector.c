@@ -7,11 +7,11 @@
 
 #include <bpf/libbpf.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <sys/timerfd.h>
 #include <sys/utsname.h>
 
 #include "base/io.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "collect/pipeline.h"
 #include "collect/requirements.h"
@@ -336,17 +336,6 @@ int collector_watch(struct collector *c, int fd, struct error *err)
 	return watch(c, fd, EPOLLIN, WAKEUP_WATCHED, err);
 }
 
-/* Each CPU takes two, and a build holds hundreds of files for a moment. */
-static void allow_many_descriptors(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		(void)setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 /* Events are listened to before /proc is read, so that nothing falls between the two. */
 static int start(struct collector *c, struct error *err)
 {
@@ -357,7 +346,8 @@ static int start(struct collector *c, struct error *err)
 	    require_sample_rate(options->frequency, err) < 0 ||
 	    run_id_generate(c->windows.run, err) < 0)
 		return err->code;
-	allow_many_descriptors();
+	/* Each CPU takes two, and a build holds hundreds of files for a moment. */
+	process_allow_many_descriptors();
 	c->poller = epoll_create1(EPOLL_CLOEXEC);
 	c->clock_alarm = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
 	set_clock_alarm(c);
