@@ -13,6 +13,7 @@ const FILE_SECONDS = 30 * 60;
 const LABELS = { passed: 'ok  ', failed: 'FAIL', skipped: 'skip' };
 const counts = { passed: 0, failed: 0, skipped: 0 };
 const failures = [];
+const durations = [];
 
 function filesIn(folder, suffix) {
   const names = fs.existsSync(path.join(ROOT, folder)) ? fs.readdirSync(path.join(ROOT, folder)) : [];
@@ -84,6 +85,7 @@ async function runFile(job) {
   const title = job.file.replace(/^tests\/|(_test\.c|\.test\.js)$/g, '') + (job.sanitized ? ' [sanitized]' : '');
   const tap = new TapReader();
   const child = start(job);
+  const began = performance.now();
   readline.createInterface(child.stderr).on('line', (line) => tap.stray.push(line));
   readline.createInterface(child.stdout).on('line', (line) => {
     const result = tap.read(line);
@@ -91,6 +93,7 @@ async function runFile(job) {
   });
 
   const fault = faultOf(tap, await endOf(child));
+  durations.push({ title, seconds: Math.round((performance.now() - began) / 1000) });
   if (fault) record(title, { name: fault, outcome: 'failed' });
   const failed = tap.results.filter((result) => result.outcome === 'failed');
   for (const { name, detail } of failed) console.log(`\n--- ${title}: ${name}\n${detail}`);
@@ -105,6 +108,8 @@ if (jobs.length === 0) {
   process.exit(2);
 }
 for (const job of jobs) await runFile(job);
+const slowest = durations.sort((a, b) => b.seconds - a.seconds).filter(({ seconds }) => seconds >= 10);
+if (slowest.length) console.log(`\nSlowest: ${slowest.map(({ title, seconds }) => `${title} ${seconds} s`).join(', ')}`);
 console.log(['', ...failures].join('\n'));
 console.log(`${counts.passed} passed, ${counts.failed} failed, ${counts.skipped} skipped`);
 process.exitCode = counts.failed ? 1 : 0;
