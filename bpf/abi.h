@@ -13,6 +13,8 @@
 #define COMM_BYTES 16
 /* Captures can nest on one CPU: a timer interrupts a tracepoint. Each has a slot of its own. */
 #define SLOTS_PER_CPU 2
+#define TIMER_SLOT 0
+#define TASK_SLOT 1
 
 enum walk_end {
 	WALK_ON,
@@ -66,6 +68,7 @@ enum record_type {
 	RECORD_RESUME,
 	RECORD_STACK_PAGE,
 	RECORD_CPU_SAMPLE,
+	RECORD_EVENT_SAMPLE,
 	RECORD_GPU_STACK,
 	RECORD_GPU_EVENT,
 	RECORD_STACK_POINTERS,

@@ -9,8 +9,6 @@
 #include "bpf/capture.bpf.h"
 #include "bpf/gpu_abi.h"
 
-#define TASK_SLOT 1
-
 struct dma_fence {
 	__u64 context, seqno;
 } KERNEL_TYPE;

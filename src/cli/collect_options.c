@@ -8,7 +8,8 @@
 const struct flag collect_flags[] = {
 	{"freq", "HZ", "samples a second on each CPU (default: 49 for serve, 999 for record)", 0},
 	{"window", "DURATION", "how often to store (default: 10s for serve, 1s for record)", 0},
-	{"types", "LIST", "of cpu, gpu, gpu-wait and gpu-bytes (default: all that apply)", 0},
+	{"types", "LIST",
+         "of cpu, memory, event:NAME, gpu, gpu-wait and gpu-bytes (default: cpu and the GPU's)", 0},
 	{"schedule", "DELAY:DURATION:REPEAT",
          "wait, collect, and so REPEAT times (0: for ever); may be repeated", 0},
 	{"no-kernel", NULL, "count time in the kernel to the user stack that entered it", 0},
@@ -33,15 +34,24 @@ static int read_types(const char *list, struct collect_options *options, struct 
 
 	options->without_cpu = list != NULL;
 	options->gpu_types = list ? 0 : GPU_ALL_TYPES;
+	options->sampled = (struct sampled_types){0};
 	while (list) {
-		size_t length = strcspn(list, ","), at = 0;
+		size_t length = types_word_length(list), at = 0;
+		int taken = sampled_types_add(&options->sampled, list, length, err);
 
+		if (taken < 0)
+			return taken;
+		if (taken) {
+			list = list[length] ? list + length + 1 : NULL;
+			continue;
+		}
 		while (at < COUNT_OF(types) && (strlen(types[at].name) != length ||
 		                                strncmp(types[at].name, list, length) != 0))
 			at++;
 		if (at == COUNT_OF(types))
 			return error_set(err, -EINVAL,
-			                 "--types cannot collect '%.*s': choose from cpu, gpu, "
+			                 "--types cannot collect '%.*s': choose from cpu, memory, "
+			                 "event:NAME, gpu, "
 			                 "gpu-wait and gpu-bytes",
 			                 (int)length, list);
 		options->without_cpu &= types[at].gpu_type != 0;

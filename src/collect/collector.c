@@ -44,6 +44,8 @@ static int open_window(struct collector *c, int64_t time, struct error *err)
 {
 	if (windows_open(&c->windows, time) < 0)
 		return error_nomem(err);
+	if (samplers_start(&c->samplers, &c->options, err) < 0)
+		return err->code;
 	return c->options.without_cpu ? 0 : probes_start_sampling(&c->probes, &c->options, err);
 }
 
@@ -53,6 +55,7 @@ static int stop_timers(struct collector *c, struct error *err)
 	if (pipeline_catch_up(c, err) < 0)
 		return err->code;
 	probes_stop_sampling(&c->probes);
+	samplers_stop(&c->samplers);
 	return pipeline_catch_up(c, err);
 }
 
@@ -264,6 +267,8 @@ int collector_check_options(const struct collector *c, const struct collect_opti
 	if (fixed)
 		return error_set(err, -ENOTSUP,
 		                 "%s cannot change while it runs: restart flamewell serve", fixed);
+	if (samplers_check(&c->samplers, options, err) < 0)
+		return err->code;
 	return options->frequency == old->frequency ? 0
 	                                            : require_sample_rate(options->frequency, err);
 }
@@ -288,6 +293,8 @@ static int change_options(struct collector *c, const struct collect_options *opt
 	if (take_options(c, options, err) < 0)
 		return err->code;
 	c->options.cgroup = cgroup;
+	if (samplers_prepare(&c->samplers, &c->probes, options, err) < 0)
+		return err->code;
 	if (was_open && open_window(c, cut, err) < 0)
 		return err->code;
 	if (!options->gpu_types)
@@ -364,6 +371,7 @@ static int start(struct collector *c, struct error *err)
 	gpu_activity_init(&c->gpu, &c->windows.open, labels_in(&c->processes.owners.common),
 	                  options->gpu_types);
 	if (sideband_open(&c->sideband, c->poller, err) < 0 ||
+	    samplers_prepare(&c->samplers, &c->probes, options, err) < 0 ||
 	    probes_open_timers(&c->probes, options->frequency, err) < 0)
 		return err->code;
 	processes_read_existing(&c->processes);
@@ -401,6 +409,7 @@ void collector_free(struct collector *c)
 		return;
 	/* Closing the maps frees all that is in them. */
 	c->tables.enabled = false;
+	samplers_release(&c->samplers);
 	gpu_sources_release(&c->gpu_sources);
 	gpu_activity_release(&c->gpu);
 	gpu_counters_release(&c->counters);
@@ -454,6 +463,7 @@ const struct collect_status *collector_status(struct collector *c)
 		gpu_counters_status(&c->counters, &status->sources[status->source_count++]);
 	else
 		status->sources[1] = (struct source_status){"gpu", false, "left out by --types"};
+	samplers_describe(&c->samplers, status);
 	status->next_change =
 		c->next_change == INT64_MAX ? 0 : wall_now() + (c->next_change - monotonic_now());
 	for (uint32_t i = 0; i < status->source_count && status->state != COLLECT_ACTIVE; i++) {

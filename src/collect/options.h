@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "collect/sampling/types.h"
 #include "collect/schedule.h"
 #include "profile/batch.h"
 
@@ -18,6 +19,7 @@ struct collect_options {
 	int64_t window;
 	enum unwind_mode unwind;
 	bool without_cpu;
+	struct sampled_types sampled;
 	bool no_kernel;     /* time in the kernel counts to the user stack that entered it */
 	bool debuginfod;    /* ask the servers in $DEBUGINFOD_URLS for debug files */
 	bool jvm_maps;      /* ask running JVMs for their perf maps */
@@ -52,7 +54,7 @@ static inline const char *collect_state_name(enum collect_state state)
 	return names[state];
 }
 
-#define COLLECT_MAX_SOURCES 8
+#define COLLECT_MAX_SOURCES 16
 
 struct source_status {
 	char name[16];

@@ -33,6 +33,8 @@ static void note_losses(struct collector *c)
 static int close_window(struct collector *c, int64_t time, bool is_last)
 {
 	note_losses(c);
+	samplers_close_window(&c->samplers, &c->windows.open,
+	                      labels_in(&c->processes.owners.common));
 	if (windows_repeats_time(&c->windows, time))
 		window_add_note(&c->windows.open, "", labels_in(&c->processes.owners.common),
 		                "clock-set-back",
@@ -105,6 +107,8 @@ int pipeline_take_record(void *context, void *data, size_t size)
 		return 0;
 	if (header->type == RECORD_CPU_SAMPLE)
 		handle_cpu_sample(c, data);
+	else if (header->type == RECORD_EVENT_SAMPLE)
+		samplers_take(&c->samplers, &c->windows.open, data, tracer_trace(&c->tracer, data));
 	else if (header->type == RECORD_GPU_STACK)
 		gpu_activity_take_stack(&c->gpu, header, tracer_trace(&c->tracer, data));
 	else

@@ -11,6 +11,7 @@
 #include "collect/gpu/sources.h"
 #include "collect/jit/late.h"
 #include "collect/probes.h"
+#include "collect/sampling/samplers.h"
 #include "collect/tracer.h"
 #include "collect/windows.h"
 
@@ -24,6 +25,7 @@ struct collector {
 	struct ring_buffer *ring;
 	struct scope scope;
 	struct probes probes;
+	struct samplers samplers;
 	struct sideband sideband;
 	struct tables tables;
 	struct images images;

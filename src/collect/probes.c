@@ -23,7 +23,8 @@ static uint64_t ring_size(const struct collect_options *options, bool walk_in_ke
 {
 	uint64_t wanted = (uint64_t)options->frequency * sysconf(_SC_NPROCESSORS_ONLN) *
 	                  (walk_in_kernel ? 400 : 8 * KIB);
-	uint64_t size = MIN_RING_BYTES;
+	/* A new program's first faults come in a burst, before any of its tables is loaded. */
+	uint64_t size = MIN_RING_BYTES * (sampled_types_any(&options->sampled) ? 4 : 1);
 
 	while (size < wanted && size < MAX_RING_BYTES)
 		size *= 2;
