@@ -30,14 +30,16 @@ run: ## Install what is missing, build, profile this machine and serve the page 
 	@scripts/as-caller $(SUBMAKE) $(BUILD)/flamewell
 	exec $(BUILD)/flamewell serve $(ARGS)
 
-install: all ## Copy the binary, the extension and their licences under PREFIX (default /usr/local)
+install: all ## Copy the binary, its libraries, flamewell.h and the licences under PREFIX (default /usr/local)
 	install -D -m 755 $(BUILD)/flamewell $(DESTDIR)$(PREFIX)/bin/flamewell
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib $(EXTENSION)
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib $(EXTENSION) $(MARKERS)
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include src/markers/flamewell.h
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/flamewell README.md LICENSE NOTICE LICENSES/*
 
 uninstall: ## Remove what `make install` copied
 	rm -rf $(DESTDIR)$(PREFIX)/bin/flamewell $(DESTDIR)$(PREFIX)/share/doc/flamewell \
-		$(DESTDIR)$(PREFIX)/lib/$(notdir $(EXTENSION))
+		$(addprefix $(DESTDIR)$(PREFIX)/lib/,$(notdir $(EXTENSION) $(MARKERS))) \
+		$(DESTDIR)$(PREFIX)/include/flamewell.h
 
 clean: ## Remove everything that was built
 	rm -rf $(BUILD)

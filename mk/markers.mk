@@ -16,3 +16,13 @@ $(MARKERS): $(MARKERS_OBJECTS)
 	@echo "  LINK  $@"
 	@$(CC) $(MARKERS_FLAGS) -shared -Wl,-soname,$(@F),--as-needed,--build-id \
 		-Wl,-z,defs,-z,nodelete,-z,relro,-z,now -o $@ $^
+
+# The binary carries a copy, with its symbols but no debug information, for `record --markers`.
+$(BUILD)/gen/markers_library.o: $(MARKERS)
+	@mkdir -p $(@D)
+	@$(shell $(CC) -print-prog-name=objcopy) --strip-debug $< $(@:.o=.so)
+	@printf '%s\n' '.section .rodata' '.globl markers_library, markers_library_end' \
+		'markers_library: .incbin "$(@:.o=.so)"' 'markers_library_end:' \
+		'.section .note.GNU-stack, "", %progbits' | $(CC) -x assembler -c -o $@ -
+
+$(LIBRARY): $(BUILD)/gen/markers_library.o

@@ -12,6 +12,7 @@
 #include "cli/job.h"
 #include "cli/run_times.h"
 #include "collect/collector.h"
+#include "collect/markers/environment.h"
 
 /* The job is over, so there is time to wait for a large file's names. */
 #define FINISH_PATIENCE_NS (2 * NS_PER_MINUTE)
@@ -21,6 +22,7 @@
 static const struct flag record_flags[] = {
 	{"duration", "DURATION",
          "with --pid or --cgroup, stop after this long (default: on Ctrl-C)", 0},
+	{"markers", NULL, "time the job's own tasks, and label samples with them", 0},
 	{"repeat", "N", "run the command N times, so that a diff can tell change from noise", 0},
 	{0},
 };
@@ -51,6 +53,8 @@ static void recording_release(struct recording *r)
 	job_release(&r->job);
 	closep(&r->signals);
 	closep(&r->target);
+	if (r->options.markers_socket)
+		closep(&r->options.markers_socket);
 	interner_release(&r->warnings);
 	buffer_release(&r->options.labels);
 }
@@ -75,6 +79,7 @@ static int read_flags(struct recording *r, const struct arguments *args, struct 
 			"only a command can be repeated: write -- COMMAND, or use --schedule");
 	r->command = has_job ? args->job : NULL;
 	r->options.from_exec = has_job;
+	r->options.markers = arguments_has(args, "markers");
 	if (arguments_number(args, "repeat", 1, MAX_REPEAT, &r->repeat, err) < 0 ||
 	    arguments_duration(args, "duration", NS_PER_MS, 365 * NS_PER_DAY, &r->duration, err) <
 	            0)
@@ -145,6 +150,9 @@ static int start_job(struct recording *r, struct error *err)
 static int begin(struct recording *r, const struct arguments *args, struct error *err)
 {
 	if (r->command) {
+		if (r->options.markers &&
+		    markers_prepare_environment(&r->options.markers_socket, err) < 0)
+			return err->code;
 		job_heritage_save(&r->heritage);
 		if (job_prepare(&r->job, r->command, &r->heritage, err) < 0)
 			return err->code;

@@ -81,6 +81,17 @@ bool cgroup_of_process(pid_t pid, struct buffer *path)
 	return line && !path->failed;
 }
 
+uint64_t cgroup_id_of_process(pid_t pid)
+{
+	AUTO(buffer_release) struct buffer path = {0}, folder = {0};
+	struct stat status;
+
+	if (!*mount_point() || !cgroup_of_process(pid, &path))
+		return 0;
+	buffer_printf(&folder, "%s%s", mount_point(), path.data);
+	return stat(buffer_text(&folder), &status) == 0 ? status.st_ino : 0;
+}
+
 void cgroup_v1_paths(pid_t pid, struct buffer *paths)
 {
 	static bool has_only_v2;

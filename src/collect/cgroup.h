@@ -11,6 +11,9 @@ int cgroup_open(const char *given, char **ret_path, struct error *err);
 
 bool cgroup_of_process(pid_t pid, struct buffer *path);
 
+/* As BPF gives it; 0 if unknown. */
+uint64_t cgroup_id_of_process(pid_t pid);
+
 /* Appends its paths in the v1 hierarchies, each with a NUL; nothing on a host that has none. */
 void cgroup_v1_paths(pid_t pid, struct buffer *paths);
 

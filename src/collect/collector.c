@@ -46,6 +46,7 @@ static int open_window(struct collector *c, int64_t time, struct error *err)
 		return error_nomem(err);
 	if (samplers_start(&c->samplers, &c->options, err) < 0)
 		return err->code;
+	markers_start(&c->markers);
 	return c->options.without_cpu ? 0 : probes_start_sampling(&c->probes, &c->options, err);
 }
 
@@ -69,7 +70,10 @@ static int start_collecting(struct collector *c, struct error *err)
 static int stop_collecting(struct collector *c, struct error *err)
 {
 	gpu_sources_detach(&c->gpu_sources);
-	if (stop_timers(c, err) < 0 || pipeline_close_window(c, monotonic_now(), true, err) < 0)
+	if (stop_timers(c, err) < 0)
+		return err->code;
+	markers_stop(&c->markers, monotonic_now());
+	if (pipeline_close_window(c, monotonic_now(), true, err) < 0)
 		return err->code;
 	gpu_counters_release(&c->counters);
 	return 0;
@@ -137,7 +141,7 @@ static bool wait_until(struct collector *c, int64_t time)
 
 static int64_t next_duty(const struct collector *c, int64_t now)
 {
-	return MIN(MIN(now + TICK_NS, c->next_change),
+	return MIN(MIN(MIN(now + TICK_NS, c->markers.next_poll), c->next_change),
 	           pipeline_is_open(c) ? c->windows.open.ends : INT64_MAX);
 }
 
@@ -397,6 +401,7 @@ int collector_start(const struct collect_options *options, batch_sink *sink, voi
 	c->processes = (struct processes){.images = &c->images, .scope = &c->scope};
 	c->processes.jits.options = c->windows.options = &c->options;
 	c->tracer = (struct tracer){.processes = &c->processes, .kernel = &c->kernel};
+	markers_init(&c->markers, &c->options, &c->processes, &c->windows.open);
 	if (take_options(c, options, err) < 0 || start(c, err) < 0)
 		return err->code;
 	*ret = TAKE_PTR(c);
@@ -413,6 +418,7 @@ void collector_free(struct collector *c)
 	gpu_sources_release(&c->gpu_sources);
 	gpu_activity_release(&c->gpu);
 	gpu_counters_release(&c->counters);
+	markers_release(&c->markers);
 	windows_release(&c->windows);
 	late_windows_release(&c->late);
 	tracer_release(&c->tracer);
@@ -448,7 +454,7 @@ const struct collect_status *collector_status(struct collector *c)
 
 	if (io_read_file(&memory, KIB, "/proc/self/statm") == 0)
 		(void)sscanf(memory.data, "%*u %llu", &resident_pages);
-	status->lost = c->drops_noted + c->gpu.lost;
+	status->lost = c->drops_noted + c->gpu.lost + c->markers.lost;
 	status->cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	status->memory_bytes = resident_pages * getpagesize();
 	status->bpf_bytes = probes_fixed_bytes(&c->probes) +
@@ -464,6 +470,7 @@ const struct collect_status *collector_status(struct collector *c)
 	else
 		status->sources[1] = (struct source_status){"gpu", false, "left out by --types"};
 	samplers_describe(&c->samplers, status);
+	markers_describe(&c->markers, &status->sources[status->source_count++]);
 	status->next_change =
 		c->next_change == INT64_MAX ? 0 : wall_now() + (c->next_change - monotonic_now());
 	for (uint32_t i = 0; i < status->source_count && status->state != COLLECT_ACTIVE; i++) {

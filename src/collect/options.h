@@ -23,6 +23,8 @@ struct collect_options {
 	bool no_kernel;     /* time in the kernel counts to the user stack that entered it */
 	bool debuginfod;    /* ask the servers in $DEBUGINFOD_URLS for debug files */
 	bool jvm_maps;      /* ask running JVMs for their perf maps */
+	bool markers;       /* a recording reads them only if asked to; the daemon always does */
+	int markers_socket; /* where a job's processes send theirs, or 0 */
 	unsigned gpu_types; /* of enum gpu_type; traced once a driver is there */
 	/* The scope, with descendants. With neither, every process in our PID namespace. */
 	pid_t pid;

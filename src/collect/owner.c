@@ -121,6 +121,20 @@ struct owner *owner_new(struct owners *owners, const struct stack_record *record
 	return owner;
 }
 
+struct owner *owner_with_label(const struct owner *owner, const char *key, const char *value)
+{
+	struct owner *copy = malloc(sizeof(*copy));
+
+	if (!copy)
+		return NULL;
+	*copy = *owner;
+	copy->references = 1;
+	copy->labels = (struct buffer){0};
+	buffer_append(&copy->labels, owner->labels.data, owner->labels.size);
+	labels_set(&copy->labels, key, value);
+	return copy;
+}
+
 struct owner *owner_hold(struct owner *owner)
 {
 	owner->references++;

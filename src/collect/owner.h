@@ -20,6 +20,8 @@ struct owners {
 
 /* Holds one reference. NULL when out of memory. `exe` may be NULL. */
 struct owner *owner_new(struct owners *owners, const struct stack_record *record, const char *exe);
+/* A copy with one more label. Likewise. */
+struct owner *owner_with_label(const struct owner *owner, const char *key, const char *value);
 struct owner *owner_hold(struct owner *owner);
 void owner_drop(struct owner *owner);
 void owners_release(struct owners *owners);

@@ -13,6 +13,7 @@ static void handle_event(const struct process_event *event, void *context)
 	if (event->kind == EVENT_KERNEL_CODE)
 		kallsyms_add_jitted(&c->kernel.kallsyms, event->file.start, event->file.end,
 		                    event->file.path);
+	markers_handle(&c->markers, event);
 	processes_handle(&c->processes, event);
 	if (pipeline_is_open(c))
 		gpu_counters_handle(&c->counters, &c->processes, event);
@@ -46,6 +47,7 @@ static int close_window(struct collector *c, int64_t time, bool is_last)
 	                                  gpu_sources_skipped(&c->gpu_sources),
 	                          is_last ? INT64_MAX : time - GPU_JOB_TIMEOUT_NS);
 	gpu_counters_flush(&c->counters, &c->processes, &c->windows.open, time);
+	markers_close_window(&c->markers, time);
 	tracer_forget_recent(&c->tracer);
 	return windows_close(&c->windows, time);
 }
@@ -172,6 +174,7 @@ int pipeline_deliver_late(struct collector *c, struct error *err)
 static void tick(struct collector *c, int64_t now)
 {
 	c->swept_at = now;
+	markers_tick(&c->markers, now);
 	processes_sweep(&c->processes, now);
 	images_sweep(&c->images, now);
 	if (c->options.gpu_types && pipeline_is_open(c))
@@ -189,8 +192,10 @@ int pipeline_drain(struct collector *c, struct error *err)
 	jits_poll(&c->processes.jits);
 	c->records_in_pass = 0;
 	result = ring_buffer__consume(c->ring);
-	if (result == PASS_OVER)
+	if (result == PASS_OVER) {
+		markers_poll(&c->markers, c->read_until);
 		return 1;
+	}
 	if (result < 0 || advance_windows(c, now) < 0)
 		return error_nomem(err);
 	sideband_deliver(&c->sideband, now, handle_event, c);
@@ -199,6 +204,7 @@ int pipeline_drain(struct collector *c, struct error *err)
 		return error_nomem(err);
 	if (now - c->swept_at >= TICK_NS)
 		tick(c, now);
+	markers_poll(&c->markers, now);
 	return 0;
 }
 

@@ -10,6 +10,7 @@
 #include "collect/gpu/activity.h"
 #include "collect/gpu/sources.h"
 #include "collect/jit/late.h"
+#include "collect/markers/markers.h"
 #include "collect/probes.h"
 #include "collect/sampling/samplers.h"
 #include "collect/tracer.h"
@@ -37,6 +38,7 @@ struct collector {
 	struct gpu_sources gpu_sources;
 	struct gpu_activity gpu;
 	struct gpu_counters counters;
+	struct markers markers;
 	struct collect_status status;
 	size_t records_in_pass;
 	int64_t read_until; /* the time of the latest record */

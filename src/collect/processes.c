@@ -5,6 +5,8 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "collect/cgroup.h"
+#include "collect/markers/markers.h"
 
 /* A process is still sampled for a while after its exit record, as its memory is torn down. */
 #define LINGER_NS (500 * NS_PER_MS)
@@ -63,7 +65,7 @@ static int add_mapping(struct processes *processes, struct space **space,
 struct reading {
 	struct processes *processes;
 	struct space *space;
-	pid_t tid;
+	pid_t pid, tid;
 	uint64_t start_stack; /* of the program that the caller means, or 0 for whichever runs */
 };
 
@@ -71,7 +73,8 @@ static void add_read_mapping(const struct mapped_file *file, void *context)
 {
 	struct reading *reading = context;
 
-	(void)add_mapping(reading->processes, &reading->space, file);
+	if (!markers_notice_mapping(reading->processes->markers, reading->pid, file))
+		(void)add_mapping(reading->processes, &reading->space, file);
 }
 
 static uint64_t start_stack_of(pid_t tid)
@@ -108,7 +111,8 @@ static bool read_space(struct reading *reading, pid_t pid)
 
 static void read_process(struct processes *processes, struct process *process, uint64_t start_stack)
 {
-	struct reading reading = {.processes = processes, .start_stack = start_stack};
+	struct reading reading = {
+		.processes = processes, .pid = process->pid, .start_stack = start_stack};
 	char link[32], exe[PATH_MAX];
 	ssize_t length;
 
@@ -197,6 +201,8 @@ static void handle_mapping(struct processes *processes, struct process *process,
 {
 	int change;
 
+	if (markers_notice_mapping(processes->markers, process->pid, file))
+		return;
 	/* The kernel maps the program before its interpreter. */
 	if (!process->exe && !process->space && file->inode)
 		process->exe = strdup(file->path);
@@ -308,6 +314,44 @@ struct process *processes_for_record(struct processes *processes, const struct s
 			prefetch(processes, process, (pid_t)record->tid);
 	}
 	return update_owner(processes, process, record) ? process : NULL;
+}
+
+/* We may be behind: by now it can be gone, or be another program. */
+static void read_comm(const struct process *process, char comm[COMM_BYTES])
+{
+	AUTO(buffer_release) struct buffer text = {0};
+	char link[32], exe[PATH_MAX] = "";
+
+	(void)snprintf(link, sizeof(link), "/proc/%d/exe", process->pid);
+	if (io_read_file(&text, KIB, "/proc/%d/comm", process->pid) == 0 && text.size &&
+	    readlink(link, exe, sizeof(exe) - 1) > 0) {
+		path_forget_deletion(exe);
+		buffer_truncate(&text, text.size - 1);
+	}
+	text_copy(comm, COMM_BYTES,
+	          process->exe && !text_equal(exe, process->exe) ? text_basename(process->exe)
+	                                                         : buffer_text(&text));
+}
+
+struct owner *processes_owner_of(struct processes *processes, pid_t pid)
+{
+	struct stack_record record = {.header.time = monotonic_now(), .pid = pid};
+	struct process *process = find(processes, pid);
+
+	if (!process && (process = start(processes, pid, 0))) {
+		process->needs_reading = true;
+		process->exited = (int64_t)record.header.time;
+	}
+	if (!process)
+		return NULL;
+	if (process->owner) {
+		record.cgroup = process->owner->cgroup;
+		text_copy(record.comm, COMM_BYTES, process->owner->comm);
+	} else {
+		record.cgroup = cgroup_id_of_process(pid);
+		read_comm(process, record.comm);
+	}
+	return update_owner(processes, process, &record) ? process->owner : NULL;
 }
 
 void processes_publish(struct processes *processes, struct process *process)

@@ -37,6 +37,7 @@ struct processes {
 	const struct scope *scope;
 	struct owners owners;
 	struct jits jits;
+	struct markers *markers; /* may be NULL */
 };
 
 void processes_read_existing(struct processes *processes);
@@ -45,6 +46,9 @@ void processes_handle(struct processes *processes, const struct process_event *e
 /* The process that a stack was taken in, with `owner` up to date. NULL when out of memory. */
 struct process *processes_for_record(struct processes *processes,
                                      const struct stack_record *record);
+
+/* For a process that may have had no sample. It is borrowed; NULL when out of memory. */
+struct owner *processes_owner_of(struct processes *processes, pid_t pid);
 
 /* Asks for the index of a mapping's image, if it has none yet. */
 void processes_need_image(struct processes *processes, pid_t tid, const struct mapping *mapping);

@@ -1,6 +1,7 @@
 #include "collect/tracer.h"
 
 #include "base/hash.h"
+#include "collect/markers/markers.h"
 
 #define MAX_PARKED_PAGES (64 * MIB / STACK_PAGE_BYTES)
 
@@ -159,10 +160,10 @@ static void mend_walk(struct tracer *tracer, struct trace *trace, const struct s
 	jit_check_walk(trace);
 }
 
-static struct trace *build(struct tracer *tracer, struct process *process,
+static struct trace *build(struct tracer *tracer, struct process *process, struct owner *owner,
                            const struct stack_record *record)
 {
-	struct trace *trace = trace_new(process->owner, record);
+	struct trace *trace = trace_new(owner, record);
 	const __u64 *addresses = (const __u64 *)(record + 1);
 
 	if (!trace)
@@ -190,27 +191,32 @@ static uint64_t hash_record(const struct stack_record *record, const struct proc
 	              sizeof(__u64) * (record->kernel_depth + record->user_depth);
 
 	return hash_bytes(&record->space, size) + record->incarnation + process->space_changes +
-	       (uintptr_t)process->owner +
 	       hash_number(jit_epoch(process->jit, (int64_t)record->header.time));
 }
 
 struct trace *tracer_trace(struct tracer *tracer, const struct stack_record *record)
 {
 	struct process *process = processes_for_record(tracer->processes, record);
+	struct owner *owner;
 	struct trace *trace;
 	uint64_t hash;
 
 	if (!process || process->is_launcher)
 		return NULL;
 	tracer->now = (int64_t)record->header.time;
+	owner = markers_owner_at(tracer->processes->markers, process->owner, process->pid,
+	                         record->tid, tracer->now);
+	if (!owner)
+		return NULL;
 	if (record->end == WALK_NO_TABLE || record->end == WALK_RING_FULL)
-		return build(tracer, process, record);
-	hash = hash_record(record, process) + python_arrivals_hash(&tracer->python, record) +
+		return build(tracer, process, owner, record);
+	hash = hash_record(record, process) + hash_number((uintptr_t)owner) +
+	       python_arrivals_hash(&tracer->python, record) +
 	       hash_number(leaf_of(tracer, &record->header).caller);
 	trace = map_get_pointer(&tracer->recent, hash);
 	if (trace)
 		return trace_hold(trace);
-	trace = build(tracer, process, record);
+	trace = build(tracer, process, owner, record);
 	if (trace && map_put_pointer(&tracer->recent, hash, trace) == 0)
 		trace_hold(trace);
 	return trace;

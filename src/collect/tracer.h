@@ -31,7 +31,10 @@ struct tracer {
 /* For RECORD_RESUME, RECORD_STACK_PAGE and RECORD_LEAF. */
 void tracer_take_copy(struct tracer *tracer, const struct record_header *header);
 
-/* Yields a reference, or NULL: when out of memory, or for a stack that is not the job's. */
+/*
+ * Yields a reference, or NULL: when out of memory, or for a stack that is not the job's or that the
+ * program has paused. The trace's labels have the task that the thread was in at the record's time.
+ */
 struct trace *tracer_trace(struct tracer *tracer, const struct stack_record *record);
 
 /* Goes on with the parked walks. Call it when indexes have arrived. */

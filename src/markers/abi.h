@@ -27,6 +27,8 @@
 #define MARKERS_NAME_BYTES 1024 /* with its NUL */
 #define MARKERS_BLOCKS 8192
 #define MARKERS_BLOCK_BYTES 8192
+/* The name that stands for all those that found no room. */
+#define MARKERS_OTHER 1
 #define MARKERS_OTHER_NAME "[other]"
 
 /* A collector that is killed cannot say that it has stopped listening. */

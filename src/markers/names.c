@@ -9,7 +9,6 @@
 
 #define EXACT_NAMES 4096
 #define SLOTS 16384
-#define OTHER 1
 
 struct name {
 	uint32_t at, size;
@@ -18,7 +17,7 @@ struct name {
 static struct name names[MARKERS_MAX_NAMES];
 static char texts[sizeof(((struct marker_region *)0)->texts)];
 static uint16_t slots[SLOTS];
-static uint32_t last_name = OTHER, last_byte = sizeof(MARKERS_OTHER_NAME);
+static uint32_t last_name = MARKERS_OTHER, last_byte = sizeof(MARKERS_OTHER_NAME);
 
 static uint32_t hash_text(const char *text, size_t size)
 {
@@ -77,7 +76,7 @@ static __attribute__((noinline)) marker_name add_without_numbers(const char *tex
 		else if (!length || pattern[length - 1] != '#')
 			pattern[length++] = '#';
 	}
-	return find_or_add(pattern, length, MARKERS_MAX_NAMES) ?: OTHER;
+	return find_or_add(pattern, length, MARKERS_MAX_NAMES) ?: MARKERS_OTHER;
 }
 
 marker_name marker_intern_bytes(const char *text, size_t size)
@@ -96,7 +95,7 @@ marker_name marker_intern(const char *text)
 
 const char *marker_text(marker_name name)
 {
-	if (name == OTHER)
+	if (name == MARKERS_OTHER)
 		return MARKERS_OTHER_NAME;
 	return name < MARKERS_MAX_NAMES ? texts + names[name].at : "";
 }
@@ -110,7 +109,7 @@ void names_publish(struct marker_region *region, marker_name name)
 	if (!*text)
 		return;
 	memcpy(region->texts + at, text, strlen(text) + 1);
-	if (name == OTHER || name >= EXACT_NAMES)
+	if (name == MARKERS_OTHER || name >= EXACT_NAMES)
 		MARKERS_STORE(region->header.has_folded_names, 1);
 	MARKERS_STORE(region->name_at[name], at);
 }

@@ -1,0 +1,52 @@
+/*
+ * The processes in scope that use markers. Each is known by the kernel's report of its beacon, so
+ * it cannot speak for another. Their records are read in step with the samples, which thus find the
+ * task that they fell in.
+ */
+#pragma once
+
+#include "collect/markers/inbox.h"
+#include "collect/sideband.h"
+#include "collect/window.h"
+
+struct processes;
+
+struct markers {
+	const struct collect_options *options;
+	struct processes *processes;
+	struct window *window; /* whichever is open */
+	struct inbox inbox;
+	struct map by_pid; /* lists: a process may have loaded two copies of the library */
+	uint32_t count, serial;
+	int64_t next_poll;   /* monotonic, or INT64_MAX */
+	int64_t started;     /* when collecting last did */
+	const char *refusal; /* for this window's notes */
+	uint64_t lost;
+};
+
+void markers_init(struct markers *markers, const struct collect_options *options,
+                  struct processes *processes, struct window *window);
+
+/* Returns whether the mapping is a beacon, and so no code. `markers` may be NULL. */
+bool markers_notice_mapping(struct markers *markers, pid_t pid, const struct mapped_file *file);
+/* Call it before the processes hear of the event. */
+void markers_handle(struct markers *markers, const struct process_event *event);
+
+/*
+ * Whom a stack of that thread and time is charged to: `owner`, or a copy with the label `task`,
+ * which is borrowed. NULL while the program has paused its recording. `markers` may be NULL.
+ */
+struct owner *markers_owner_at(struct markers *markers, struct owner *owner, pid_t pid,
+                               uint32_t tid, int64_t time);
+
+/* Reads the regions that are due. Every stack from before `until` must have been seen. */
+void markers_poll(struct markers *markers, int64_t until);
+/* Call it each second. */
+void markers_tick(struct markers *markers, int64_t now);
+/* Both need an open window. To start twice does no harm. */
+void markers_start(struct markers *markers);
+void markers_stop(struct markers *markers, int64_t time);
+void markers_close_window(struct markers *markers, int64_t time);
+
+void markers_describe(const struct markers *markers, struct source_status *ret);
+void markers_release(struct markers *markers);
