@@ -11,10 +11,12 @@
 #define MAX_COPIED_PAGES 32
 #define MAX_PIDS (4 * 1024 * 1024)
 #define COMM_BYTES 16
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 /* Captures can nest on one CPU: a timer interrupts a tracepoint. Each has a slot of its own. */
-#define SLOTS_PER_CPU 2
+#define SLOTS_PER_CPU 3
 #define TIMER_SLOT 0
 #define TASK_SLOT 1
+#define WAIT_SLOT 2
 
 enum walk_end {
 	WALK_ON,
@@ -49,6 +51,22 @@ struct walk {
 	__u16 by_frame_pointer;      /* `pc` was found through one */
 };
 
+#define RED_ZONE_BYTES 128
+#define MAX_STACK_BYTES (1ULL << 30)
+
+/* The part of the stack that the rest of a walk may need. */
+INLINE __u64 stack_copy_start(const struct walk *walk)
+{
+	return (walk->regs[REG_SP] - RED_ZONE_BYTES) & ~(STACK_PAGE_BYTES - 1);
+}
+
+INLINE __u64 stack_copy_end(const struct walk *walk)
+{
+	__u64 sp = walk->regs[REG_SP], end = walk->stack_top + 8;
+
+	return end - sp > MAX_STACK_BYTES ? sp + MAX_COPIED_PAGES * STACK_PAGE_BYTES : end;
+}
+
 enum scope_kind {
 	SCOPE_ALL,
 	SCOPE_PIDS,
@@ -75,6 +93,8 @@ enum record_type {
 	RECORD_PYTHON_CODE,
 	RECORD_PYTHON_STACK,
 	RECORD_LEAF,
+	RECORD_WAIT,
+	RECORD_WAIT_STACK,
 };
 
 /* The records of one capture have the same slot and time. Its stack_record comes last. */

@@ -12,11 +12,9 @@
 #include "bpf/scope.bpf.h"
 #include "bpf/walk.bpf.h"
 
-#define RED_ZONE_BYTES 128
 #define MIN_WAKE_INTERVAL_NS 2000000
 /* Untouched pages of a large frame are not there to be read, so the copy looks past them. */
 #define MAX_SCANNED_PAGES 512
-#define MAX_STACK_BYTES (1ULL << 30)
 /* Between the outermost frame and the top lie a thread's static TLS, or a few words. */
 #define THREAD_ROOT_BYTES 8192
 #define MAIN_ROOT_BYTES 64
@@ -119,7 +117,6 @@ INLINE void send_stack_copy(struct capture *capture)
 {
 	const struct record_header *header = &capture->record.header;
 	struct resume_record *resume = bpf_ringbuf_reserve(&ring, sizeof(*resume), 0);
-	__u64 sp = capture->walk.regs[REG_SP], end = capture->walk.stack_top + 8;
 
 	if (!resume) {
 		capture->record.end = WALK_RING_FULL;
@@ -128,10 +125,8 @@ INLINE void send_stack_copy(struct capture *capture)
 	resume->header = (struct record_header){RECORD_RESUME, header->slot, header->time};
 	resume->walk = capture->walk;
 	bpf_ringbuf_submit(resume, BPF_RB_NO_WAKEUP);
-	if (end - sp > MAX_STACK_BYTES)
-		end = sp + MAX_COPIED_PAGES * STACK_PAGE_BYTES;
-	if (send_stack_pages(header->slot, header->time,
-	                     (sp - RED_ZONE_BYTES) & ~(STACK_PAGE_BYTES - 1), end))
+	if (send_stack_pages(header->slot, header->time, stack_copy_start(&capture->walk),
+	                     stack_copy_end(&capture->walk)))
 		capture->record.end = WALK_RING_FULL;
 }
 
@@ -181,21 +176,33 @@ INLINE int has_user_stack(struct task_struct *task)
 	return !BPF_CORE_READ_BITFIELD(task, in_execve);
 }
 
-INLINE void capture_user_stack(struct capture *capture, struct task_struct *task, int can_read)
+/* Sets `record->end` to WALK_NO_TABLE if there is a stack to walk. */
+INLINE void begin_user_walk(struct walk *walk, struct stack_record *record,
+                            struct task_struct *task)
 {
-	struct stack_record *record = &capture->record;
-	const struct process_entry *process;
-	__u64 pc, sp;
 	__u32 segment;
 
 	record->end = WALK_WHOLE;
 	if (!has_user_stack(task))
 		return;
-	segment = load_user_registers(&capture->walk, task);
+	segment = load_user_registers(walk, task);
 	if (!segment)
 		return;
 	record->start_stack = task->mm->start_stack;
-	if (segment == USER32_CS || !can_read) {
+	record->end = segment == USER32_CS ? WALK_32_BIT : WALK_NO_TABLE;
+	find_stack_top(walk, task, record->start_stack);
+}
+
+INLINE void capture_user_stack(struct capture *capture, struct task_struct *task, int can_read)
+{
+	struct stack_record *record = &capture->record;
+	const struct process_entry *process;
+	__u64 pc, sp;
+
+	begin_user_walk(&capture->walk, record, task);
+	if (record->end == WALK_WHOLE)
+		return;
+	if (record->end == WALK_32_BIT || !can_read) {
 		__u64 at = record->kernel_depth;
 
 		if (at <= MAX_KERNEL_FRAMES)
@@ -204,8 +211,6 @@ INLINE void capture_user_stack(struct capture *capture, struct task_struct *task
 		record->end = can_read ? WALK_32_BIT : WALK_UNSAFE_KERNEL;
 		return;
 	}
-	find_stack_top(&capture->walk, task, record->start_stack);
-	record->end = WALK_NO_TABLE;
 	pc = capture->walk.pc, sp = capture->walk.regs[REG_SP];
 	capture->leaf_has_rule = 0;
 	if (config.walk_in_kernel) {
@@ -222,28 +227,34 @@ INLINE void capture_user_stack(struct capture *capture, struct task_struct *task
 	capture_python(capture, task);
 }
 
+INLINE void describe_task(struct stack_record *record, struct task_struct *task, __u32 pid)
+{
+	struct task_struct *leader = task->group_leader;
+
+	*record = (struct stack_record){
+		.started = leader->start_time,
+		.incarnation = incarnation_of(leader),
+		.pid = pid,
+		.tid = task == leader ? pid : visible_tid(task),
+	};
+	copy_comm(record->thread, task);
+	copy_comm(record->comm, leader);
+}
+
 /* Fills in who is running. The stack is empty so far. */
 INLINE struct capture *capture_begin(struct task_struct *task, __u32 pid, __u32 type, __u32 slot)
 {
 	struct capture *capture = bpf_map_lookup_elem(&captures, &slot);
-	struct task_struct *leader = task->group_leader;
 	struct stack_record *record;
 
 	if (!capture || capture->busy)
 		return NULL;
 	capture->busy = 1;
 	record = &capture->record;
-	*record = (struct stack_record){
-		.header = {type, bpf_get_smp_processor_id() * SLOTS_PER_CPU + slot,
-	                   bpf_ktime_get_ns()},
-		.started = leader->start_time,
-		.incarnation = incarnation_of(leader),
-		.cgroup = bpf_get_current_cgroup_id(),
-		.pid = pid,
-		.tid = task == leader ? pid : visible_tid(task),
-	};
-	copy_comm(record->thread, task);
-	copy_comm(record->comm, leader);
+	describe_task(record, task, pid);
+	record->header = (struct record_header){
+		type, bpf_get_smp_processor_id() * SLOTS_PER_CPU + slot, bpf_ktime_get_ns()};
+	record->cgroup = bpf_get_current_cgroup_id();
 	return capture;
 }
 

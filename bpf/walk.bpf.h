@@ -10,7 +10,6 @@
 #include "bpf/unwind.h"
 
 #define RULE_CACHE_BITS 15
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
 /* Unwind tables and spaces. Memory is taken only for the pages in use. */
 struct {
