@@ -13,6 +13,7 @@ const KINDS = {
   python: ['Python', 145, 0.1],
   jit: ['JIT', 185, 0.085],
   gpu: ['GPU', 300, 0.1],
+  wait: ['Wait', 330, 0.07],
   unnamed: ['No symbol', 60, 0.035],
   incomplete: ['Incomplete', 10, 0.12],
   pruned: ['Pruned', 0, 0],

@@ -17,7 +17,7 @@ const NOTABLE_INCOMPLETE_SHARE = 0.05;
 const NOTABLE_PRUNED_SHARE = 0.001;
 /** With fewer samples than this, a share is uncertain by several points. */
 const FEW_SAMPLES = 200;
-const SAMPLE_NOUNS = new Map([['gpu', 'jobs'], ['gpu-wait', 'jobs'], ['gpu-bytes', 'moves']]);
+const SAMPLE_NOUNS = new Map([['gpu', 'jobs'], ['gpu-wait', 'jobs'], ['gpu-bytes', 'moves'], ['offcpu', 'waits']]);
 const TOKEN_FIELD = { type: 'password', ariaLabel: 'Token', required: true, pattern: '\\s*[!-~]+\\s*' };
 
 const code = (/** @type {string} */ text) => element('code', {}, text);

@@ -9,7 +9,9 @@ const struct flag collect_flags[] = {
 	{"freq", "HZ", "samples a second on each CPU (default: 49 for serve, 999 for record)", 0},
 	{"window", "DURATION", "how often to store (default: 10s for serve, 1s for record)", 0},
 	{"types", "LIST",
-         "of cpu, memory, event:NAME, gpu, gpu-wait and gpu-bytes (default: cpu and the GPU's)", 0},
+         "of cpu, offcpu, memory, event:NAME, gpu, gpu-wait and gpu-bytes (default: cpu and the "
+         "GPU's)",
+         0},
 	{"schedule", "DELAY:DURATION:REPEAT",
          "wait, collect, and so REPEAT times (0: for ever); may be repeated", 0},
 	{"no-kernel", NULL, "count time in the kernel to the user stack that entered it", 0},
@@ -28,11 +30,13 @@ static int read_types(const char *list, struct collect_options *options, struct 
 		const char *name;
 		unsigned gpu_type;
 	} types[] = {{"cpu", 0},
+	             {"offcpu", 0},
 	             {"gpu", GPU_TYPE_EXECUTION},
 	             {"gpu-wait", GPU_TYPE_WAIT},
 	             {"gpu-bytes", GPU_TYPE_BYTES}};
 
 	options->without_cpu = list != NULL;
+	options->offcpu = false;
 	options->gpu_types = list ? 0 : GPU_ALL_TYPES;
 	options->sampled = (struct sampled_types){0};
 	while (list) {
@@ -50,11 +54,11 @@ static int read_types(const char *list, struct collect_options *options, struct 
 			at++;
 		if (at == COUNT_OF(types))
 			return error_set(err, -EINVAL,
-			                 "--types cannot collect '%.*s': choose from cpu, memory, "
-			                 "event:NAME, gpu, "
-			                 "gpu-wait and gpu-bytes",
+			                 "--types cannot collect '%.*s': choose from cpu, offcpu, "
+			                 "memory, event:NAME, gpu, gpu-wait and gpu-bytes",
 			                 (int)length, list);
-		options->without_cpu &= types[at].gpu_type != 0;
+		options->without_cpu &= !text_equal(types[at].name, "cpu");
+		options->offcpu |= text_equal(types[at].name, "offcpu");
 		options->gpu_types |= types[at].gpu_type;
 		list = list[length] ? list + length + 1 : NULL;
 	}

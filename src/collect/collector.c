@@ -11,6 +11,7 @@
 #include <sys/utsname.h>
 
 #include "base/io.h"
+#include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "collect/pipeline.h"
@@ -40,10 +41,20 @@ static void attach_gpus(struct collector *c)
 		kallsyms_refresh(&c->kernel.kallsyms);
 }
 
+/* Once the collector runs, a failure costs this type alone. */
+static void attach_offcpu(struct collector *c)
+{
+	struct error err;
+
+	if (c->options.offcpu && offcpu_start(&c->offcpu, &c->probes, &c->options, &err) < 0)
+		log_warning("cannot collect offcpu: %s", err.message);
+}
+
 static int open_window(struct collector *c, int64_t time, struct error *err)
 {
 	if (windows_open(&c->windows, time) < 0)
 		return error_nomem(err);
+	offcpu_count_from(&c->offcpu, time);
 	if (samplers_start(&c->samplers, &c->options, err) < 0)
 		return err->code;
 	markers_start(&c->markers);
@@ -63,6 +74,7 @@ static int stop_timers(struct collector *c, struct error *err)
 static int start_collecting(struct collector *c, struct error *err)
 {
 	attach_gpus(c);
+	attach_offcpu(c);
 	c->swept_at = 0;
 	return open_window(c, monotonic_now(), err);
 }
@@ -73,8 +85,10 @@ static int stop_collecting(struct collector *c, struct error *err)
 	if (stop_timers(c, err) < 0)
 		return err->code;
 	markers_stop(&c->markers, monotonic_now());
-	if (pipeline_close_window(c, monotonic_now(), true, err) < 0)
+	if (pipeline_close_window(c, monotonic_now(), true, err) < 0 ||
+	    pipeline_settle_waits(c, err) < 0)
 		return err->code;
+	offcpu_stop(&c->offcpu, true);
 	gpu_counters_release(&c->counters);
 	return 0;
 }
@@ -287,6 +301,8 @@ static int change_options(struct collector *c, const struct collect_options *opt
 
 	if (!options->gpu_types)
 		gpu_sources_detach(&c->gpu_sources);
+	if (was_open && options->offcpu && offcpu_start(&c->offcpu, &c->probes, options, err) < 0)
+		log_warning("cannot collect offcpu: %s", err->message);
 	if (stop_timers(c, err) < 0)
 		return err->code;
 	cut = monotonic_now();
@@ -301,6 +317,10 @@ static int change_options(struct collector *c, const struct collect_options *opt
 		return err->code;
 	if (was_open && open_window(c, cut, err) < 0)
 		return err->code;
+	if (!options->offcpu && pipeline_settle_waits(c, err) < 0)
+		return err->code;
+	if (!options->offcpu)
+		offcpu_stop(&c->offcpu, false);
 	if (!options->gpu_types)
 		gpu_counters_release(&c->counters);
 	else if (was_open)
@@ -381,10 +401,13 @@ static int start(struct collector *c, struct error *err)
 	processes_read_existing(&c->processes);
 	/* Loading takes long, and must not eat into the schedule's first period. */
 	attach_gpus(c);
-	if (collector_restart_schedule(c, err) < 0)
+	if ((options->offcpu && offcpu_start(&c->offcpu, &c->probes, options, err) < 0) ||
+	    collector_restart_schedule(c, err) < 0)
 		return err->code;
-	if (!pipeline_is_open(c))
+	if (!pipeline_is_open(c)) {
 		gpu_sources_detach(&c->gpu_sources);
+		offcpu_stop(&c->offcpu, true);
+	}
 	return 0;
 }
 
@@ -402,6 +425,7 @@ int collector_start(const struct collect_options *options, batch_sink *sink, voi
 	c->processes.jits.options = c->windows.options = &c->options;
 	c->tracer = (struct tracer){.processes = &c->processes, .kernel = &c->kernel};
 	markers_init(&c->markers, &c->options, &c->processes, &c->windows.open);
+	c->offcpu = (struct offcpu){.tracer = &c->tracer, .windows = &c->windows};
 	if (take_options(c, options, err) < 0 || start(c, err) < 0)
 		return err->code;
 	*ret = TAKE_PTR(c);
@@ -415,6 +439,7 @@ void collector_free(struct collector *c)
 	/* Closing the maps frees all that is in them. */
 	c->tables.enabled = false;
 	samplers_release(&c->samplers);
+	offcpu_release(&c->offcpu);
 	gpu_sources_release(&c->gpu_sources);
 	gpu_activity_release(&c->gpu);
 	gpu_counters_release(&c->counters);
@@ -454,7 +479,7 @@ const struct collect_status *collector_status(struct collector *c)
 
 	if (io_read_file(&memory, KIB, "/proc/self/statm") == 0)
 		(void)sscanf(memory.data, "%*u %llu", &resident_pages);
-	status->lost = c->drops_noted + c->gpu.lost + c->markers.lost;
+	status->lost = c->drops_noted + c->gpu.lost + c->markers.lost + c->offcpu.lost;
 	status->cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	status->memory_bytes = resident_pages * getpagesize();
 	status->bpf_bytes = probes_fixed_bytes(&c->probes) +
@@ -469,6 +494,8 @@ const struct collect_status *collector_status(struct collector *c)
 		gpu_counters_status(&c->counters, &status->sources[status->source_count++]);
 	else
 		status->sources[1] = (struct source_status){"gpu", false, "left out by --types"};
+	if (c->options.offcpu)
+		offcpu_describe(&c->offcpu, &status->sources[status->source_count++]);
 	samplers_describe(&c->samplers, status);
 	markers_describe(&c->markers, &status->sources[status->source_count++]);
 	status->next_change =

@@ -20,6 +20,7 @@ struct collect_options {
 	enum unwind_mode unwind;
 	bool without_cpu;
 	struct sampled_types sampled;
+	bool offcpu;
 	bool no_kernel;     /* time in the kernel counts to the user stack that entered it */
 	bool debuginfod;    /* ask the servers in $DEBUGINFOD_URLS for debug files */
 	bool jvm_maps;      /* ask running JVMs for their perf maps */

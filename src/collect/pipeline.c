@@ -36,6 +36,7 @@ static int close_window(struct collector *c, int64_t time, bool is_last)
 	note_losses(c);
 	samplers_close_window(&c->samplers, &c->windows.open,
 	                      labels_in(&c->processes.owners.common));
+	offcpu_add_notes(&c->offcpu);
 	if (windows_repeats_time(&c->windows, time))
 		window_add_note(&c->windows.open, "", labels_in(&c->processes.owners.common),
 		                "clock-set-back",
@@ -105,6 +106,8 @@ int pipeline_take_record(void *context, void *data, size_t size)
 	if (advance_windows(c, (int64_t)header->time) < 0)
 		return -ENOMEM;
 	c->read_until = (int64_t)header->time;
+	if (offcpu_take_record(&c->offcpu, header))
+		return ++c->records_in_pass < RECORDS_PER_PASS ? 0 : PASS_OVER;
 	if (!pipeline_is_open(c))
 		return 0;
 	if (header->type == RECORD_CPU_SAMPLE)
@@ -147,9 +150,21 @@ static int deliver(struct collector *c, const struct batch *batch, struct error 
 	return c->sink(batch, c->sink_context, err) < 0 ? err->code : 0;
 }
 
+int pipeline_settle_waits(struct collector *c, struct error *err)
+{
+	if (!offcpu_begin_settling(&c->offcpu))
+		return 0;
+	if (pipeline_catch_up(c, err) < 0)
+		return err->code;
+	offcpu_end_settling(&c->offcpu);
+	return 0;
+}
+
 int pipeline_deliver(struct collector *c, int64_t overdue, struct error *err)
 {
-	while (c->windows.closed.count) {
+	if (pipeline_settle_waits(c, err) < 0)
+		return err->code;
+	while (c->windows.closed.count && offcpu_is_settled(&c->offcpu, c->windows.closed.items)) {
 		AUTO(batch_freep) struct batch *batch = NULL;
 
 		kallsyms_age(&c->kernel.kallsyms);

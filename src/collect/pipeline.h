@@ -11,6 +11,7 @@
 #include "collect/gpu/sources.h"
 #include "collect/jit/late.h"
 #include "collect/markers/markers.h"
+#include "collect/offcpu/offcpu.h"
 #include "collect/probes.h"
 #include "collect/sampling/samplers.h"
 #include "collect/tracer.h"
@@ -39,6 +40,7 @@ struct collector {
 	struct gpu_activity gpu;
 	struct gpu_counters counters;
 	struct markers markers;
+	struct offcpu offcpu;
 	struct collect_status status;
 	size_t records_in_pass;
 	int64_t read_until; /* the time of the latest record */
@@ -63,6 +65,9 @@ int pipeline_catch_up(struct collector *c, struct error *err);
 
 /* Closes the open window at `time`, which is now. GPU jobs in flight are lost if it `is_last`. */
 int pipeline_close_window(struct collector *c, int64_t time, bool is_last, struct error *err);
+
+/* Gives the closed windows their part of the waits that have not ended. */
+int pipeline_settle_waits(struct collector *c, struct error *err);
 
 /* Hands the sink the closed windows that have their names, or that ended before `overdue`. */
 int pipeline_deliver(struct collector *c, int64_t overdue, struct error *err);

@@ -1,5 +1,6 @@
 /* Gives a window's stacks their names. Stored data never needs the binaries again. */
 #include "base/text.h"
+#include "collect/offcpu/charge.h"
 #include "collect/window.h"
 #include "profile/gpu_batch.h"
 
@@ -185,8 +186,11 @@ static struct sealed_trace seal_trace(struct sealer *sealer, const struct trace 
 static void rewrite_stacks(struct batch *batch, const struct sealed_trace *sealed)
 {
 	ARRAY_FOREACH(series, batch->series) {
+		bool has_lines = series->key.period ||
+		                 text_equal(batch_text(batch, series->key.type), OFFCPU_TYPE);
+
 		ARRAY_FOREACH(sample, series->samples) {
-			sample->lines = series->key.period ? sealed[sample->stack].lines : 0;
+			sample->lines = has_lines ? sealed[sample->stack].lines : 0;
 			sample->stack = sealed[sample->stack].stack;
 		}
 		series_merge_samples(series);
@@ -195,6 +199,7 @@ static void rewrite_stacks(struct batch *batch, const struct sealed_trace *seale
 		ARRAY_FOREACH(span, group->kept)
 			span->stack = span->stack == NO_TRACE ? 0 : sealed[span->stack].stack;
 	gpu_batch_add_engine_frames(batch);
+	charge_add_wait_frames(batch);
 }
 
 struct batch *window_seal(struct window *window)

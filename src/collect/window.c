@@ -72,6 +72,7 @@ void window_release(struct window *window)
 	ARRAY_FOREACH(trace, window->traces)
 		trace_drop(*trace);
 	free(window->traces.items);
+	map_release(&window->wait_series);
 	batch_free(window->batch);
 	*window = (struct window){0};
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "collect/trace.h"
 
 /* The `stack` of a span that has none. */
@@ -15,6 +16,8 @@ struct window {
 	int64_t clock_offset; /* wall clock less monotonic */
 	int64_t ends;         /* monotonic */
 	size_t traces_ready;
+	struct map wait_series; /* positions plus one, by labels, kind and flags */
+	size_t wait_slots;      /* samples spent on spreading waits over their slots */
 };
 
 /* The ids of a trace, its labels and its thread in this window's batch are then in `trace->seen`.

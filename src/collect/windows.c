@@ -28,6 +28,8 @@ static const char *first_type(const struct collect_options *options)
 		return "cpu";
 	if (sampled_types_any(&options->sampled))
 		return options->sampled.event_count ? options->sampled.events[0] : "memory";
+	if (options->offcpu)
+		return "offcpu";
 	if (options->gpu_types & GPU_TYPE_EXECUTION)
 		return "gpu";
 	return options->gpu_types & GPU_TYPE_WAIT ? "gpu-wait" : "gpu-bytes";

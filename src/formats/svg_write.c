@@ -62,7 +62,7 @@ static uint32_t colour_of(struct frame frame, bool is_root)
 		return 0xcfd3d8;
 	if (frame.kind == FRAME_KERNEL || text_ends_with(frame.name, "_[k]"))
 		return 0x70a0e8 + shade * 0x010100;
-	if (frame.kind == FRAME_GPU)
+	if (frame.kind == FRAME_GPU || frame.kind == FRAME_WAIT)
 		return 0xb8a8f8 + shade / 2 * 0x010000;
 	if (frame.kind == FRAME_JIT || frame.kind == FRAME_PYTHON)
 		return 0x70c878 + shade * 0x010000;

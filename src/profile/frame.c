@@ -64,7 +64,7 @@ const char *frame_kind_name(enum frame_kind kind)
 		[FRAME_UNNAMED] = "unnamed",   [FRAME_JIT] = "jit",
 		[FRAME_PYTHON] = "python",     [FRAME_GPU] = "gpu",
 		[FRAME_PROCESS] = "process",   [FRAME_INCOMPLETE] = "incomplete",
-		[FRAME_PRUNED] = "pruned",
+		[FRAME_PRUNED] = "pruned",     [FRAME_WAIT] = "wait",
 	};
 
 	return kind < FRAME_KIND_COUNT ? names[kind] : "unknown";

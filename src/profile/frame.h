@@ -17,6 +17,7 @@ enum frame_kind {
 	FRAME_PROCESS = 8,    /* the root of a collected stack */
 	FRAME_INCOMPLETE = 9, /* "[incomplete: REASON]", right after the process */
 	FRAME_PRUNED = 10,    /* stands for the subtrees that a rollup folded away */
+	FRAME_WAIT = 11,      /* the leaf of an `offcpu` stack: what the thread waited for */
 	FRAME_KIND_COUNT,
 };
 
