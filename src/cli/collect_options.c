@@ -1,6 +1,7 @@
 #include "cli/collect_options.h"
 
 #include "base/text.h"
+#include "collect/events/list.h"
 #include "profile/gpu_batch.h"
 
 #define MAX_FREQUENCY 20000
@@ -12,6 +13,7 @@ const struct flag collect_flags[] = {
          "of cpu, offcpu, memory, event:NAME, gpu, gpu-wait and gpu-bytes (default: cpu and the "
          "GPU's)",
          0},
+	{"events", "LIST", "keep the rates of these events as counters; names as for stat -e", 0},
 	{"schedule", "DELAY:DURATION:REPEAT",
          "wait, collect, and so REPEAT times (0: for ever); may be repeated", 0},
 	{"no-kernel", NULL, "count time in the kernel to the user stack that entered it", 0},
@@ -65,6 +67,20 @@ static int read_types(const char *list, struct collect_options *options, struct 
 	return 0;
 }
 
+static int read_counted_events(const struct arguments *args, struct collect_options *options,
+                               struct error *err)
+{
+	AUTO(event_list_release) struct event_list list = {0};
+	AUTO(buffer_release) struct buffer text = {0};
+	bool is_given = arguments_join(args, "events", &text);
+
+	if (text.size >= sizeof(options->counted_events))
+		return error_set(err, -EINVAL, "--events takes at most %zu bytes: name fewer",
+		                 sizeof(options->counted_events) - 1);
+	text_copy(options->counted_events, sizeof(options->counted_events), buffer_text(&text));
+	return is_given ? event_list_parse(&list, "", options->counted_events, err) : 0;
+}
+
 int arguments_collect(const struct arguments *args, enum batch_origin origin,
                       struct collect_options *options, struct error *err)
 {
@@ -84,6 +100,7 @@ int arguments_collect(const struct arguments *args, enum batch_origin origin,
 	                       err) < 0 ||
 	    arguments_choice(args, "unwind", modes, &unwind, err) < 0 ||
 	    read_types(arguments_get(args, "types"), options, err) < 0 ||
+	    read_counted_events(args, options, err) < 0 ||
 	    arguments_labels(args, &options->labels, err) < 0)
 		return err->code;
 	options->schedule = (struct schedule){0};

@@ -23,6 +23,7 @@ extern const struct command counters_command;
 extern const struct command ctl_command;
 extern const struct command diff_command;
 extern const struct command doctor_command;
+extern const struct command events_command;
 extern const struct command export_command;
 extern const struct command heatmap_command;
 extern const struct command import_command;

@@ -87,7 +87,7 @@ static int run(const struct arguments *args, struct error *err)
 
 const struct command counters_command = {
 	.name = "counters",
-	.summary = "Show stored GPU use, clocks, power, temperature and memory",
+	.summary = "Show stored GPU use, clocks, power, temperature, memory and event rates",
 	.examples = "  flamewell counters --range 1h --where gpu=0000:03:00.0\n"
 		    "  flamewell counters --name 'busy|power' --buckets 60 --format csv\n",
 	.flags = {range_flags, flags, format_flags, timeout_flags, database_flags, remote_flags},

@@ -129,6 +129,16 @@ const char *arguments_get(const struct arguments *args, const char *name)
 	return value;
 }
 
+bool arguments_join(const struct arguments *args, const char *name, struct buffer *out)
+{
+	bool found = false;
+
+	ARRAY_FOREACH(flag, args->flags)
+		if (text_equal(flag->name, name))
+			buffer_printf(out, "%s%s", TAKE(found, true) ? "," : "", flag->value);
+	return found;
+}
+
 int arguments_number(const struct arguments *args, const char *name, int64_t min, int64_t max,
                      int64_t *value, struct error *err)
 {

@@ -61,6 +61,9 @@ static inline bool arguments_has(const struct arguments *args, const char *name)
 	return arguments_get(args, name) != NULL;
 }
 
+/* Appends every value of a flag, with commas between. Returns whether it was given. */
+bool arguments_join(const struct arguments *args, const char *name, struct buffer *out);
+
 /* These leave `*value` as it is when the flag is absent, so set the default first. */
 int arguments_number(const struct arguments *args, const char *name, int64_t min, int64_t max,
                      int64_t *value, struct error *err);

@@ -60,13 +60,11 @@ static void session_release(struct session *s)
 
 static int read_events(struct session *s, const struct arguments *args, struct error *err)
 {
-	ARRAY_FOREACH(flag, args->flags)
-		if (text_equal(flag->name, "events") &&
-		    event_list_parse(&s->counting.list, "", flag->value, err) < 0)
-			return err->code;
-	return s->counting.list.all.count
-	               ? 0
-	               : event_list_parse(&s->counting.list, "", DEFAULT_EVENTS, err);
+	AUTO(buffer_release) struct buffer events = {0};
+
+	if (!arguments_join(args, "events", &events))
+		buffer_puts(&events, DEFAULT_EVENTS);
+	return event_list_parse(&s->counting.list, "", buffer_text(&events), err);
 }
 
 static int check_split(struct count_target *target, struct error *err)

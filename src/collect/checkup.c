@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "collect/collector.h"
 #include "collect/counters/meter.h"
+#include "collect/events/inventory.h"
 #include "collect/requirements.h"
 #include "profile/gpu_batch.h"
 #include "symbols/cache.h"
@@ -136,6 +137,15 @@ static void check_gpu_counters(struct checkup *checkup)
 	            buffer_text(&detail));
 }
 
+static void check_event_counters(struct checkup *checkup)
+{
+	AUTO(inventory_release) struct inventory inventory = {0};
+	const char *reason = inventory_try(&inventory, "", "cycles").reason;
+
+	checkup_add(checkup, "cpu-counters", reason ? CHECK_LIMITED : CHECK_OK, "%s",
+	            reason ?: "cycles can be counted; flamewell events lists the rest");
+}
+
 void checkup_run(struct checkup *checkup)
 {
 	bool can_sample;
@@ -154,4 +164,5 @@ void checkup_run(struct checkup *checkup)
 		checkup_add(checkup, i ? "gpu" : "cpu", CHECK_FAILED,
 		            "not tried: mend what failed above");
 	check_gpu_counters(checkup);
+	check_event_counters(checkup);
 }

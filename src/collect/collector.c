@@ -55,6 +55,7 @@ static int open_window(struct collector *c, int64_t time, struct error *err)
 	if (windows_open(&c->windows, time) < 0)
 		return error_nomem(err);
 	offcpu_count_from(&c->offcpu, time);
+	event_history_switch(&c->event_counts, true);
 	if (samplers_start(&c->samplers, &c->options, err) < 0)
 		return err->code;
 	markers_start(&c->markers);
@@ -90,6 +91,7 @@ static int stop_collecting(struct collector *c, struct error *err)
 		return err->code;
 	offcpu_stop(&c->offcpu, true);
 	gpu_counters_release(&c->counters);
+	event_history_switch(&c->event_counts, false);
 	return 0;
 }
 
@@ -232,6 +234,8 @@ int collector_next_job(struct collector *c, pid_t pid, struct error *err)
 	scope_move(&c->scope, pid);
 	processes_read_existing(&c->processes);
 	c->processes.jits.is_finishing = false;
+	if (event_history_open(&c->event_counts, c->options.counted_events, &c->scope, err) < 0)
+		return err->code;
 	return collector_restart_schedule(c, err);
 }
 
@@ -310,6 +314,9 @@ static int change_options(struct collector *c, const struct collect_options *opt
 		return err->code;
 	if (memcmp(&options->schedule, &c->options.schedule, sizeof(options->schedule)) != 0)
 		c->schedule_began = cut;
+	if (!text_equal(options->counted_events, c->options.counted_events) &&
+	    event_history_open(&c->event_counts, options->counted_events, &c->scope, err) < 0)
+		return err->code;
 	if (take_options(c, options, err) < 0)
 		return err->code;
 	c->options.cgroup = cgroup;
@@ -395,6 +402,7 @@ static int start(struct collector *c, struct error *err)
 	gpu_activity_init(&c->gpu, &c->windows.open, labels_in(&c->processes.owners.common),
 	                  options->gpu_types);
 	if (sideband_open(&c->sideband, c->poller, err) < 0 ||
+	    event_history_open(&c->event_counts, options->counted_events, &c->scope, err) < 0 ||
 	    samplers_prepare(&c->samplers, &c->probes, options, err) < 0 ||
 	    probes_open_timers(&c->probes, options->frequency, err) < 0)
 		return err->code;
@@ -444,6 +452,7 @@ void collector_free(struct collector *c)
 	gpu_activity_release(&c->gpu);
 	gpu_counters_release(&c->counters);
 	markers_release(&c->markers);
+	event_history_release(&c->event_counts);
 	windows_release(&c->windows);
 	late_windows_release(&c->late);
 	tracer_release(&c->tracer);
@@ -498,6 +507,8 @@ const struct collect_status *collector_status(struct collector *c)
 		offcpu_describe(&c->offcpu, &status->sources[status->source_count++]);
 	samplers_describe(&c->samplers, status);
 	markers_describe(&c->markers, &status->sources[status->source_count++]);
+	if (*c->options.counted_events)
+		event_history_status(&c->event_counts, &status->sources[status->source_count++]);
 	status->next_change =
 		c->next_change == INT64_MAX ? 0 : wall_now() + (c->next_change - monotonic_now());
 	for (uint32_t i = 0; i < status->source_count && status->state != COLLECT_ACTIVE; i++) {

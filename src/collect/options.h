@@ -27,6 +27,8 @@ struct collect_options {
 	bool markers;       /* a recording reads them only if asked to; the daemon always does */
 	int markers_socket; /* where a job's processes send theirs, or 0 */
 	unsigned gpu_types; /* of enum gpu_type; traced once a driver is there */
+	/* A list as stat -e takes it, or "". */
+	char counted_events[4096];
 	/* The scope, with descendants. With neither, every process in our PID namespace. */
 	pid_t pid;
 	const char *cgroup;

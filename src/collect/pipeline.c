@@ -49,6 +49,8 @@ static int close_window(struct collector *c, int64_t time, bool is_last)
 	                          is_last ? INT64_MAX : time - GPU_JOB_TIMEOUT_NS);
 	gpu_counters_flush(&c->counters, &c->processes, &c->windows.open, time);
 	markers_close_window(&c->markers, time);
+	event_history_flush(&c->event_counts, &c->windows.open,
+	                    labels_in(&c->processes.owners.common));
 	tracer_forget_recent(&c->tracer);
 	return windows_close(&c->windows, time);
 }
@@ -194,6 +196,8 @@ static void tick(struct collector *c, int64_t now)
 	images_sweep(&c->images, now);
 	if (c->options.gpu_types && pipeline_is_open(c))
 		gpu_counters_tick(&c->counters, &c->processes, now);
+	event_history_tick(&c->event_counts, &c->windows.open,
+	                   labels_in(&c->processes.owners.common));
 	gpu_sources_poll(&c->gpu_sources);
 }
 

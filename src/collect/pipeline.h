@@ -7,6 +7,7 @@
 
 #include "collect/collector.h"
 #include "collect/counters/counters.h"
+#include "collect/events/history.h"
 #include "collect/gpu/activity.h"
 #include "collect/gpu/sources.h"
 #include "collect/jit/late.h"
@@ -41,6 +42,7 @@ struct collector {
 	struct gpu_counters counters;
 	struct markers markers;
 	struct offcpu offcpu;
+	struct event_history event_counts;
 	struct collect_status status;
 	size_t records_in_pass;
 	int64_t read_until; /* the time of the latest record */

@@ -24,9 +24,9 @@ static int find_leader(const struct counting *counting, const struct open_counte
 	for (size_t i = counting->counters.count; member->group && i-- > 0;) {
 		const struct open_counter *other = &counting->counters.items[i];
 
-		if (other->group != member->group || other->place != member->place)
+		if (other->place != member->place)
 			break;
-		if (other->leads && other->cpu == member->cpu &&
+		if (other->leads && other->group == member->group && other->cpu == member->cpu &&
 		    text_equal(group_key(counting, part_of(counting, other)),
 		               group_key(counting, part_of(counting, member))))
 			return other->fd;
@@ -177,6 +177,14 @@ void counting_start(struct counting *counting)
 			(void)ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
+void counting_switch(struct counting *counting, bool on)
+{
+	ARRAY_FOREACH(counter, counting->counters)
+		if (counter->leads)
+			(void)ioctl(counter->fd,
+			            on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
 static void read_counter(struct open_counter *counter, struct event_state *state)
 {
 	struct counter_value now, last = counter->last;
@@ -188,7 +196,7 @@ static void read_counter(struct open_counter *counter, struct event_state *state
 	}
 	counter->last = now;
 	/* The step is then unknown, and counts as a time without a counter. */
-	if (now.count < last.count || now.count > INT64_MAX) {
+	if (now.count < last.count || now.count - last.count > INT64_MAX) {
 		state->ran_backwards = true;
 		now.count = last.count;
 		now.running = last.running;

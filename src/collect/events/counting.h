@@ -75,6 +75,8 @@ struct counting {
 int counting_open(struct counting *counting, struct count_target target, struct error *err);
 /* A job starts its own counters when it calls exec. */
 void counting_start(struct counting *counting);
+/* Starts or stops them all, at once. */
+void counting_switch(struct counting *counting, bool on);
 void counting_read(struct counting *counting);
 void counting_release(struct counting *counting);
 

@@ -20,6 +20,7 @@ enum event_cause {
 	CAUSE_KERNEL,
 	CAUSE_SCOPE, /* the event counts a whole machine, and a process was asked for */
 	CAUSE_RESOURCES,
+	CAUSE_GROUP, /* it does not fit beside the others of its group */
 };
 
 /* An event on one PMU. A CPU with unlike cores has a PMU for each kind, and so a part for each. */

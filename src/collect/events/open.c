@@ -34,7 +34,7 @@ int event_open(struct event *event, const char *root, struct event_part *part,
 	if (fd >= 0)
 		return fd;
 	if (fd != -ESRCH && target.group_fd >= 0 && opens_alone(part->attr, target))
-		return event_fail(event, CAUSE_RESOURCES, err,
+		return event_fail(event, CAUSE_GROUP, err,
 		                  "this CPU cannot count it at once with the events before it in "
 		                  "its group: split the group");
 	return explain_refusal(event, root, part, target, -fd, err);

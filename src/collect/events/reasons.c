@@ -17,6 +17,7 @@ const char *event_cause_name(enum event_cause cause)
 		[CAUSE_KERNEL] = "kernel",
 		[CAUSE_SCOPE] = "scope",
 		[CAUSE_RESOURCES] = "resources",
+		[CAUSE_GROUP] = "group",
 	};
 
 	return names[cause];
