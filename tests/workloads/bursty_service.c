@@ -8,11 +8,15 @@
 #include <time.h>
 
 #define KINDS 8
+/* A chain of multiplications in a register: a loop through memory changes its speed by itself. */
 #define WORK(name, steps)                                                                          \
 	static __attribute__((noipa)) void name(double scale)                                      \
 	{                                                                                          \
+		uint64_t value = state;                                                            \
+                                                                                                   \
 		for (long i = (long)((steps)*scale); i > 0; i--)                                   \
-			state = state * 31 + __LINE__;                                             \
+			value = value * 6364136223846793005U + __LINE__;                           \
+		state = value;                                                                     \
 	}
 
 static volatile uint64_t state;
