@@ -13,10 +13,11 @@
 #define COMM_BYTES 16
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 /* Captures can nest on one CPU: a timer interrupts a tracepoint. Each has a slot of its own. */
-#define SLOTS_PER_CPU 3
+#define SLOTS_PER_CPU 4
 #define TIMER_SLOT 0
 #define TASK_SLOT 1
 #define WAIT_SLOT 2
+#define UPROBE_SLOT 3
 
 enum walk_end {
 	WALK_ON,
@@ -95,6 +96,9 @@ enum record_type {
 	RECORD_LEAF,
 	RECORD_WAIT,
 	RECORD_WAIT_STACK,
+	RECORD_CALL,
+	RECORD_CALL_STACK,
+	RECORD_KERNEL_NAME,
 };
 
 /* The records of one capture have the same slot and time. Its stack_record comes last. */

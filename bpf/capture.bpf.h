@@ -10,6 +10,7 @@
 #include "bpf/python.bpf.h"
 #include "bpf/ring.bpf.h"
 #include "bpf/scope.bpf.h"
+#include "bpf/uprobe_step.bpf.h"
 #include "bpf/walk.bpf.h"
 
 #define MIN_WAKE_INTERVAL_NS 2000000
@@ -211,6 +212,7 @@ INLINE void capture_user_stack(struct capture *capture, struct task_struct *task
 		record->end = can_read ? WALK_32_BIT : WALK_UNSAFE_KERNEL;
 		return;
 	}
+	undo_uprobe_step(&capture->walk, task, capture->interrupted_kernel != 0);
 	pc = capture->walk.pc, sp = capture->walk.regs[REG_SP];
 	capture->leaf_has_rule = 0;
 	if (config.walk_in_kernel) {
@@ -250,6 +252,7 @@ INLINE struct capture *capture_begin(struct task_struct *task, __u32 pid, __u32 
 	if (!capture || capture->busy)
 		return NULL;
 	capture->busy = 1;
+	capture->interrupted_kernel = 0;
 	record = &capture->record;
 	describe_task(record, task, pid);
 	record->header = (struct record_header){

@@ -22,6 +22,7 @@ int sample_cpu(struct bpf_perf_event_data *context)
 		return 0;
 	capture->record.period = context->sample_period;
 	in_kernel = (__s64)context->regs.ip < 0;
+	capture->interrupted_kernel = in_kernel;
 	if (in_kernel && !no_kernel)
 		capture_kernel_stack(capture, context);
 	capture_user_stack(capture, task, !(in_kernel && config.user_reads_can_hang));

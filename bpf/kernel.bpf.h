@@ -55,6 +55,10 @@ struct thread_struct {
 	unsigned long fsbase;
 } KERNEL_TYPE;
 
+struct uprobe_task {
+	unsigned long vaddr, xol_vaddr;
+} KERNEL_TYPE;
+
 struct task_struct {
 	unsigned int flags;
 	unsigned int in_execve : 1;
@@ -65,5 +69,6 @@ struct task_struct {
 	__u64 start_time;
 	__u64 self_exec_id;
 	char comm[16];
+	struct uprobe_task *utask;
 	struct thread_struct thread;
 } KERNEL_TYPE;

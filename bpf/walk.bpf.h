@@ -49,7 +49,7 @@ struct recent_mappings {
 
 /* Kept in a map, where the verifier does not track values and so has few states to explore. */
 struct capture {
-	__u64 busy, woke_at;
+	__u64 busy, woke_at, interrupted_kernel;
 	__u64 leaf_has_rule; /* a better one than to follow rbp */
 	struct recent_mappings recent;
 	struct walk walk;

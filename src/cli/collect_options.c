@@ -14,6 +14,8 @@ const struct flag collect_flags[] = {
          "GPU's)",
          0},
 	{"events", "LIST", "keep the rates of these events as counters; names as for stat -e", 0},
+	{"trace", "LIB:GLOB",
+         "time these functions, or hip, hsa, cuda, level-zero or mpi; may be repeated", 0},
 	{"schedule", "DELAY:DURATION:REPEAT",
          "wait, collect, and so REPEAT times (0: for ever); may be repeated", 0},
 	{"no-kernel", NULL, "count time in the kernel to the user stack that entered it", 0},
@@ -107,6 +109,11 @@ int arguments_collect(const struct arguments *args, enum batch_origin origin,
 	ARRAY_FOREACH(flag, args->flags)
 		if (text_equal(flag->name, "schedule") &&
 		    schedule_add(&options->schedule, flag->value, err) < 0)
+			return err->code;
+	*options->trace = '\0';
+	ARRAY_FOREACH(flag, args->flags)
+		if (text_equal(flag->name, "trace") &&
+		    targets_add_word(options->trace, flag->value, err) < 0)
 			return err->code;
 	options->no_kernel = arguments_has(args, "no-kernel");
 	options->debuginfod = arguments_has(args, "debuginfod");

@@ -80,6 +80,7 @@ static int read_flags(struct recording *r, const struct arguments *args, struct 
 	r->command = has_job ? args->job : NULL;
 	r->options.from_exec = has_job;
 	r->options.markers = arguments_has(args, "markers");
+	r->options.program = has_job ? args->job[0] : NULL;
 	if (arguments_number(args, "repeat", 1, MAX_REPEAT, &r->repeat, err) < 0 ||
 	    arguments_duration(args, "duration", NS_PER_MS, 365 * NS_PER_DAY, &r->duration, err) <
 	            0)

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "base/text.h"
+#include "collect/calls/calls.h"
 #include "collect/collector.h"
 #include "collect/counters/meter.h"
 #include "collect/events/inventory.h"
@@ -146,6 +147,15 @@ static void check_event_counters(struct checkup *checkup)
 	            reason ?: "cycles can be counted; flamewell events lists the rest");
 }
 
+static void check_uprobes(struct checkup *checkup)
+{
+	struct error err;
+	bool is_well = calls_check_machine(&err) == 0;
+
+	checkup_add(checkup, "trace", is_well ? CHECK_OK : CHECK_LIMITED, "%s",
+	            is_well ? "uprobes can be defined, for --trace" : err.message);
+}
+
 void checkup_run(struct checkup *checkup)
 {
 	bool can_sample;
@@ -165,4 +175,5 @@ void checkup_run(struct checkup *checkup)
 		            "not tried: mend what failed above");
 	check_gpu_counters(checkup);
 	check_event_counters(checkup);
+	check_uprobes(checkup);
 }

@@ -77,12 +77,15 @@ static int start_collecting(struct collector *c, struct error *err)
 	attach_gpus(c);
 	attach_offcpu(c);
 	c->swept_at = 0;
+	if (calls_attach(c->calls, err) < 0)
+		return err->code;
 	return open_window(c, monotonic_now(), err);
 }
 
 static int stop_collecting(struct collector *c, struct error *err)
 {
 	gpu_sources_detach(&c->gpu_sources);
+	calls_stop(c->calls);
 	if (stop_timers(c, err) < 0)
 		return err->code;
 	markers_stop(&c->markers, monotonic_now());
@@ -92,6 +95,7 @@ static int stop_collecting(struct collector *c, struct error *err)
 	offcpu_stop(&c->offcpu, true);
 	gpu_counters_release(&c->counters);
 	event_history_switch(&c->event_counts, false);
+	calls_detach(c->calls);
 	return 0;
 }
 
@@ -286,6 +290,8 @@ int collector_check_options(const struct collector *c, const struct collect_opti
 		fixed = "debuginfod";
 	else if (options->jvm_maps != old->jvm_maps)
 		fixed = "jvm-maps";
+	else if (!text_equal(options->trace, old->trace))
+		fixed = "trace";
 	if (fixed)
 		return error_set(err, -ENOTSUP,
 		                 "%s cannot change while it runs: restart flamewell serve", fixed);
@@ -407,6 +413,8 @@ static int start(struct collector *c, struct error *err)
 	    probes_open_timers(&c->probes, options->frequency, err) < 0)
 		return err->code;
 	processes_read_existing(&c->processes);
+	if (calls_new(options, &c->probes, &c->tracer, &c->windows.open, &c->calls, err) < 0)
+		return err->code;
 	/* Loading takes long, and must not eat into the schedule's first period. */
 	attach_gpus(c);
 	if ((options->offcpu && offcpu_start(&c->offcpu, &c->probes, options, err) < 0) ||
@@ -448,6 +456,7 @@ void collector_free(struct collector *c)
 	c->tables.enabled = false;
 	samplers_release(&c->samplers);
 	offcpu_release(&c->offcpu);
+	calls_free(c->calls);
 	gpu_sources_release(&c->gpu_sources);
 	gpu_activity_release(&c->gpu);
 	gpu_counters_release(&c->counters);
@@ -488,7 +497,8 @@ const struct collect_status *collector_status(struct collector *c)
 
 	if (io_read_file(&memory, KIB, "/proc/self/statm") == 0)
 		(void)sscanf(memory.data, "%*u %llu", &resident_pages);
-	status->lost = c->drops_noted + c->gpu.lost + c->markers.lost + c->offcpu.lost;
+	status->lost = c->drops_noted + c->gpu.lost + c->markers.lost + c->offcpu.lost +
+	               calls_lost(c->calls);
 	status->cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	status->memory_bytes = resident_pages * getpagesize();
 	status->bpf_bytes = probes_fixed_bytes(&c->probes) +
@@ -509,6 +519,8 @@ const struct collect_status *collector_status(struct collector *c)
 	markers_describe(&c->markers, &status->sources[status->source_count++]);
 	if (*c->options.counted_events)
 		event_history_status(&c->event_counts, &status->sources[status->source_count++]);
+	if (c->calls)
+		calls_describe(c->calls, &status->sources[status->source_count++]);
 	status->next_change =
 		c->next_change == INT64_MAX ? 0 : wall_now() + (c->next_change - monotonic_now());
 	for (uint32_t i = 0; i < status->source_count && status->state != COLLECT_ACTIVE; i++) {

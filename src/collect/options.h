@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "collect/calls/targets.h"
 #include "collect/sampling/types.h"
 #include "collect/schedule.h"
 #include "profile/batch.h"
@@ -35,6 +36,8 @@ struct collect_options {
 	bool from_exec;       /* `pid` is our own child, and counts only once it calls exec */
 	struct buffer labels; /* a label set, put on every series */
 	struct schedule schedule;
+	char trace[TRACE_TEXT_BYTES]; /* the words of --trace, a line each */
+	const char *program;          /* that `pid` is to exec, or NULL */
 };
 
 enum collect_request {

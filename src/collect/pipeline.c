@@ -15,6 +15,7 @@ static void handle_event(const struct process_event *event, void *context)
 		                    event->file.path);
 	markers_handle(&c->markers, event);
 	processes_handle(&c->processes, event);
+	calls_handle(c->calls, event);
 	if (pipeline_is_open(c))
 		gpu_counters_handle(&c->counters, &c->processes, event);
 }
@@ -51,6 +52,7 @@ static int close_window(struct collector *c, int64_t time, bool is_last)
 	markers_close_window(&c->markers, time);
 	event_history_flush(&c->event_counts, &c->windows.open,
 	                    labels_in(&c->processes.owners.common));
+	calls_close_window(c->calls, time);
 	tracer_forget_recent(&c->tracer);
 	return windows_close(&c->windows, time);
 }
@@ -118,8 +120,9 @@ int pipeline_take_record(void *context, void *data, size_t size)
 		samplers_take(&c->samplers, &c->windows.open, data, tracer_trace(&c->tracer, data));
 	else if (header->type == RECORD_GPU_STACK)
 		gpu_activity_take_stack(&c->gpu, header, tracer_trace(&c->tracer, data));
-	else
+	else if (header->type == RECORD_GPU_EVENT)
 		gpu_activity_take_event(&c->gpu, data, size);
+	calls_take_record(c->calls, header);
 	return ++c->records_in_pass < RECORDS_PER_PASS ? 0 : PASS_OVER;
 }
 
@@ -199,6 +202,7 @@ static void tick(struct collector *c, int64_t now)
 	event_history_tick(&c->event_counts, &c->windows.open,
 	                   labels_in(&c->processes.owners.common));
 	gpu_sources_poll(&c->gpu_sources);
+	calls_tick(c->calls, now);
 }
 
 int pipeline_drain(struct collector *c, struct error *err)
@@ -211,6 +215,7 @@ int pipeline_drain(struct collector *c, struct error *err)
 	jits_poll(&c->processes.jits);
 	c->records_in_pass = 0;
 	result = ring_buffer__consume(c->ring);
+	calls_poll(c->calls, now);
 	if (result == PASS_OVER) {
 		markers_poll(&c->markers, c->read_until);
 		return 1;

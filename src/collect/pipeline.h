@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "collect/calls/calls.h"
 #include "collect/collector.h"
 #include "collect/counters/counters.h"
 #include "collect/events/history.h"
@@ -43,6 +44,7 @@ struct collector {
 	struct markers markers;
 	struct offcpu offcpu;
 	struct event_history event_counts;
+	struct calls *calls; /* NULL without --trace */
 	struct collect_status status;
 	size_t records_in_pass;
 	int64_t read_until; /* the time of the latest record */

@@ -11,6 +11,7 @@
 #include "cpu.skel.h"
 
 #define MIN_RING_BYTES (4 * MIB)
+#define TRACING_RING_BYTES (32 * MIB)
 #define MAX_RING_BYTES (64 * MIB)
 
 static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list args)
@@ -26,6 +27,7 @@ static uint64_t ring_size(const struct collect_options *options, bool walk_in_ke
 	/* A new program's first faults come in a burst, before any of its tables is loaded. */
 	uint64_t size = MIN_RING_BYTES * (sampled_types_any(&options->sampled) ? 4 : 1);
 
+	size = *options->trace ? TRACING_RING_BYTES : size;
 	while (size < wanted && size < MAX_RING_BYTES)
 		size *= 2;
 	return size;

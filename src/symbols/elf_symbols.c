@@ -23,6 +23,7 @@ static void add_symbol(const struct elf_file *file, const GElf_Sym *symbol, cons
 		.name = name,
 		.is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL,
 		.is_label = type == STT_NOTYPE,
+		.is_resolver = type == STT_GNU_IFUNC,
 	};
 	GElf_Shdr section;
 

@@ -9,7 +9,7 @@ struct symbol {
 	uint64_t start, size; /* a size of 0 is unknown */
 	uint64_t limit;       /* where its section ends */
 	const char *name;     /* NULL for code known only from unwind information */
-	bool is_local, is_label;
+	bool is_local, is_label, is_resolver;
 };
 
 struct symbol_list {

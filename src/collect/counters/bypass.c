@@ -6,14 +6,15 @@
 
 #define BYPASS_TEXT                                                                                \
 	"%s uses %s, which bypasses the kernel's GPU scheduler, so its GPU time is missing here: " \
-	"trace the runtime's calls with %s"
+	"time its calls with --trace %s, its tasks with --markers, and its kernels with %s"
 
 static const struct {
 	enum bypass kind;
-	const char *library, *code, *what, *tool;
+	const char *library, *code, *what, *preset, *tool;
 } ways[] = {
-	{BYPASS_ROCM, "libhsa-runtime64.so", "rocm-bypass", "ROCm (KFD)", "rocprofv3"},
-	{BYPASS_NVIDIA, "libcuda.so", "nvidia-bypass", "NVIDIA's own driver", "Nsight Systems"},
+	{BYPASS_ROCM, "libhsa-runtime64.so", "rocm-bypass", "ROCm (KFD)", "hip", "rocprofv3"},
+	{BYPASS_NVIDIA, "libcuda.so", "nvidia-bypass", "NVIDIA's own driver", "cuda",
+         "Nsight Systems"},
 };
 
 struct user {
@@ -98,7 +99,7 @@ static void note_user(const struct user *user, struct window *window)
 		if (!(user->bypasses & ways[i].kind))
 			continue;
 		(void)snprintf(message, sizeof(message), BYPASS_TEXT, name, ways[i].what,
-		               ways[i].tool);
+		               ways[i].preset, ways[i].tool);
 		window_add_note(window, "gpu", labels, ways[i].code, message, 0);
 	}
 }
