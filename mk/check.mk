@@ -27,7 +27,7 @@ $(BUILD)/tests/bench/verdicts_bench: $(BUILD)/tests/bench/verdicts_bench.o \
 $(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(LIBRARY)
 	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
-test-programs: $(BUILD)/flamewell $(EXTENSION) $(UNIT_TESTS)
+test-programs: $(BUILD)/flamewell $(EXTENSION) $(MARKERS) $(UNIT_TESTS)
 fuzzers: $(FUZZERS)
 
 test: ## Install what is missing and run the tests, plain and under the sanitizers

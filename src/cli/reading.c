@@ -20,7 +20,7 @@ const struct flag filter_flags[] = {
 	{"where", "MATCHERS", "choose by label: comm=nginx,host=~\"web-.*\"", 0},
 	{"focus", "PATTERN", "keep only the stacks with a frame that matches", 0},
 	{"ignore", "PATTERN", "drop the stacks with a frame that matches", 0},
-	{"names", "STYLE", "C++ and Rust names: full (the default), short or mangled", 0},
+	{"names", "STYLE", "full (the default), short or mangled; task renames GPU kernels", 0},
 	{"subsecond", "FROM..TO", "only this part of each second, such as 200ms..300ms", 0},
 	{"no-kernel", NULL, "count the kernel's time to the code that entered it", 0},
 	{"exact", NULL, "read raw windows, whatever they cost, and no rollups", 0},

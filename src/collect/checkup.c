@@ -9,6 +9,7 @@
 #include "collect/collector.h"
 #include "collect/counters/meter.h"
 #include "collect/events/inventory.h"
+#include "collect/markers/checkup.h"
 #include "collect/requirements.h"
 #include "profile/gpu_batch.h"
 #include "symbols/cache.h"
@@ -176,4 +177,5 @@ void checkup_run(struct checkup *checkup)
 	check_gpu_counters(checkup);
 	check_event_counters(checkup);
 	check_uprobes(checkup);
+	markers_check(checkup);
 }

@@ -30,7 +30,8 @@ const struct parameter stack_words[] = {
 	TEXT_WORD("ignore",
                   "Drop the stacks with a frame in which this regular expression is found."),
 	TEXT_WORD("names",
-                  "How C++ and Rust names are shown: full (the default), short or mangled."),
+                  "How C++ and Rust names are shown: full (the default), short or mangled. "
+                  "With task, GPU kernels and jobs go by the task that submitted them."),
 	TEXT_WORD("subsecond",
                   "Only this part of each second, such as 200ms..300ms. It reads raw windows."),
 	SWITCH_WORD("no_kernel", "Cut the kernel's frames off the stacks."),

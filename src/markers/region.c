@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -210,16 +211,28 @@ static void await_creation(struct region_state *state)
 		(void)usleep(CREATION_POLL_US);
 }
 
+/* A handler's marker would wait for the thread that it interrupted. A sandbox may need SIGSYS. */
+static void block_signals(sigset_t *ret_old)
+{
+	sigset_t signals;
+
+	(void)sigfillset(&signals);
+	(void)sigdelset(&signals, SIGSYS);
+	(void)pthread_sigmask(SIG_BLOCK, &signals, ret_old);
+}
+
 struct marker_region *region_create(void)
 {
 	struct region_state *state = MARKERS_LOAD(region_state);
 	uint32_t attempt = NOT_TRIED;
 	int saved_errno, cancellation;
+	sigset_t blocked;
 
 	if (MARKERS_LOAD(state->was_tried) == TRIED)
 		return MARKERS_LOAD(state->region);
 	saved_errno = errno;
 	(void)pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+	block_signals(&blocked);
 	state = own_state();
 	if (MARKERS_SWAP_IF(state->was_tried, &attempt, TRYING)) {
 		state->generation = ++generations;
@@ -228,6 +241,7 @@ struct marker_region *region_create(void)
 	} else {
 		await_creation(state);
 	}
+	(void)pthread_sigmask(SIG_SETMASK, &blocked, NULL);
 	(void)pthread_setcancelstate(cancellation, NULL);
 	errno = saved_errno;
 	return MARKERS_LOAD(state->region);

@@ -13,8 +13,8 @@ static int parse_style(const char *text, enum name_style *ret, struct error *err
 			return 0;
 		}
 	}
-	return error_set(err, -EINVAL, "names cannot be '%.100s': write full, short or mangled",
-	                 text);
+	return error_set(err, -EINVAL,
+	                 "names cannot be '%.100s': write full, short, mangled or task", text);
 }
 
 int functions_prepare(struct functions *functions, struct store *store, const struct query *query,
@@ -27,7 +27,9 @@ int functions_prepare(struct functions *functions, struct store *store, const st
 		return err->code;
 	if (query->ignore && pattern_compile(query->ignore, false, &functions->ignore, err) < 0)
 		return err->code;
-	return parse_style(query->names ?: "full", &functions->style, err);
+	functions->names_by_task = query->names && text_equal(query->names, "task");
+	return parse_style(query->names && !functions->names_by_task ? query->names : "full",
+	                   &functions->style, err);
 }
 
 /* A kernel frame also answers to the name that folded output gives it. */
@@ -59,6 +61,17 @@ static bool is_of_kernel(struct frame frame)
 	       (frame.kind == FRAME_IMPORTED && text_ends_with(frame.name, "_[k]"));
 }
 
+static int read_frame(struct functions *functions, uint64_t ref, struct frame *ret,
+                      struct error *err)
+{
+	uint64_t task = ref - FIRST_TASK_REF;
+
+	if (ref <= FIRST_TASK_REF || task >= interner_count(&functions->tasks))
+		return store_read_frame(functions->store, ref, ret, err);
+	*ret = (struct frame){interner_text(&functions->tasks, task), "", "", 0, FRAME_GPU};
+	return 0;
+}
+
 static int read_function(struct functions *functions, uint64_t ref, struct function *ret,
                          struct error *err)
 {
@@ -66,7 +79,7 @@ static int read_function(struct functions *functions, uint64_t ref, struct funct
 	int focused, ignored;
 
 	if (query_check_time(functions->query, err) < 0 ||
-	    store_read_frame(functions->store, ref, &frame, err) < 0)
+	    read_frame(functions, ref, &frame, err) < 0)
 		return err->code;
 	ret->frame = add_function(functions, frame);
 	frame = frame_table_get(functions->frames, ret->frame);
@@ -115,4 +128,5 @@ void functions_release(struct functions *functions)
 		free(entry->pointer);
 	map_release(&functions->pages);
 	buffer_release(&functions->name);
+	interner_release(&functions->tasks);
 }

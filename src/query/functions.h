@@ -19,11 +19,16 @@ struct function {
 /* Blocks list their frames by rising id, so neighbours are kept side by side. */
 #define FUNCTIONS_A_PAGE 64
 
+/* Refs from here on are not the store's: they stand for `functions.tasks`. */
+#define FIRST_TASK_REF (1ULL << 62)
+
 struct functions {
 	struct store *store;
 	const struct query *query;
 	struct frame_table *frames;
 	enum name_style style;
+	bool names_by_task;
+	struct interner tasks;
 	bool keeps_files; /* then functions of different source files are different frames */
 	struct pattern *focus, *ignore;
 	struct map pages;      /* of struct function, by the store's id over FUNCTIONS_A_PAGE */

@@ -19,7 +19,7 @@ static int mark_heavy(struct scan *scan, uint64_t ref, struct error *err)
 	slot = scan_slot(scan, function.frame);
 	if (!slot)
 		return error_nomem(err);
-	if (TAKE(slot->is_heavy, true))
+	if (TAKE(slot->is_heavy, true) || ref > FIRST_TASK_REF)
 		return 0;
 	/* Where it is light, it may go by another of its frames. */
 	if (store_list_twin_frames(scan->store, ref, &twins, err) < 0)

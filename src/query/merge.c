@@ -202,7 +202,8 @@ static void scan_release(struct scan *scan)
 static void explain_pruning(const struct scan *scan)
 {
 	double percent = 100 * answer_pruned_share(scan->answer);
-	bool lacks_totals = scan->query->no_kernel || scan->functions.style != NAMES_FULL;
+	bool lacks_totals = scan->query->no_kernel || scan->functions.style != NAMES_FULL ||
+	                    scan->functions.names_by_task;
 
 	if (percent > 0 && functions_filter_stacks(&scan->functions))
 		answer_warn(scan->answer, 0,

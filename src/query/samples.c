@@ -4,6 +4,7 @@
 #include "base/decimal.h"
 #include "base/text.h"
 #include "query/scan.h"
+#include "query/task_names.h"
 
 /* Whose labels are asked for. */
 struct subject {
@@ -388,6 +389,8 @@ int scan_block(struct scan *scan, const struct block *block, const struct covera
 		return err->code;
 	reader.batch = batch;
 	scan->functions.keeps_files = options->with_lines;
+	if (scan->functions.names_by_task && task_names_apply(&scan->functions, batch, err) < 0)
+		return err->code;
 	if (options->spans)
 		return options->spans->read(options->spans, &reader, err)
 		               ?: read_notes(&reader, err);

@@ -266,6 +266,10 @@ int sql_run(struct store *store, const struct query *query, const char *statemen
 	struct sql_session *session = &run.session;
 	int status;
 
+	if (query->names && text_equal(query->names, "task"))
+		return error_set(
+			err, -EINVAL,
+			"SQL cannot rename by task: select the label task beside the name");
 	if (session_begin_reading(session, err) < 0)
 		return err->code;
 	status = check_words(session, err);

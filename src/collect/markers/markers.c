@@ -24,9 +24,9 @@ struct sender {
 	pid_t pid;
 	struct shared_region region;
 	struct marker_feed feed;
-	int64_t exited;
+	int64_t exited, missed; /* when its first thread ended, and when we first found it gone */
 	uint64_t records_at_poll, records_at_tick, records_allowed;
-	bool was_busy, was_gone;
+	bool was_busy;
 	bool was_kept_from_us; /* in this window */
 };
 
@@ -307,7 +307,8 @@ static int drop_if_gone(struct map_entry *entry, void *context)
 
 	/* Its last samples may be on their way, and need their tasks. */
 	if (kill(first->pid, 0) < 0 && errno == ESRCH) {
-		if (!TAKE(first->was_gone, true) && !first->exited)
+		first->missed = first->missed ?: sweep->now;
+		if (first->missed == sweep->now)
 			return 0;
 	} else if (scope_contains(sweep->markers->processes->scope, first->pid)) {
 		return 0;

@@ -15,7 +15,7 @@ export default {
       gpu-work --draw 2,70000 --wait fence >waiter.json
       gpu-work --ring 1 --vblanks 4,16667 >/dev/null'
 
-    flamewell record --db many.db -- gpu-work --bursts 100 --draw 60,50 --blur 40,100 >many.json
+    flamewell record --db many.db --markers -- gpu-work --bursts 100 --draw 60,50 --blur 40,100 >many.json
 
     gpu-work --seconds 1000 --draw 2,30000 >/dev/null &
     flamewell record --db scoped.db --types gpu,gpu-wait --unwind copy -- gpu-work --bursts 4 --blur 2,10000 >scoped.json
@@ -37,7 +37,16 @@ export default {
 
     const many = database(output, sandbox, 'many.db');
     assertJobs(many, output.json('many.json'), 'gfx');
-    assert.equal(many.json('spans').rows.length, 10000);
+    assert.equal(many.json('spans', '--type', 'gpu').rows.length, 10000);
+
+    // Only draw_scene is in a task, which has ended by the time that most of its jobs run.
+    const byTask = many.json('report', '--type', 'gpu', '--by', 'task').rows;
+    assertNear(byTask.find((row) => row.name === 'scene').total, output.json('many.json').draw_scene.execution_ns, 'the GPU time of the task');
+    const renamed = many.json('spans', '--summary', '--type', 'gpu', '--names', 'task').rows;
+    assert.deepEqual(Object.fromEntries(renamed.map((row) => [row.name, row.calls])), { scene: 6000, gfx: 4000 });
+    const leaves = many.json('report', '--type', 'gpu', '--names', 'task').rows.filter((row) => row.self > 0);
+    assert.deepEqual(Object.fromEntries(leaves.map((row) => [row.name, row.self])),
+      Object.fromEntries(byTask.map((row) => [row.name === 'scene' ? 'scene' : '[gpu gfx]', row.total])));
 
     // The other process's jobs are charged to no one, but ours start only when they are done.
     const scoped = database(output, sandbox, 'scoped.db');

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../../../src/markers/flamewell.h"
 #include "client.h"
 
 #define FRAME __attribute__((noipa))
@@ -64,6 +65,8 @@ static FRAME void submit_job(int tag, unsigned long long microseconds, enum fake
 
 static FRAME void draw_scene(const struct plan *plan)
 {
+	FLAMEWELL_TASK("scene");
+
 	for (unsigned long long i = 0; i < plan->draw.count; i++)
 		submit_job(DRAW, plan->draw.size, plan->wait);
 }
