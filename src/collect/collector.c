@@ -405,6 +405,7 @@ static int start(struct collector *c, struct error *err)
 	if (!c->ring)
 		return error_set(err, system_error(), "cannot map the sample buffer: %m");
 	kernel_code_init(&c->kernel);
+	markers_init(&c->markers, options, &c->processes, &c->windows.open);
 	gpu_activity_init(&c->gpu, &c->windows.open, labels_in(&c->processes.owners.common),
 	                  options->gpu_types);
 	if (sideband_open(&c->sideband, c->poller, err) < 0 ||
@@ -440,7 +441,6 @@ int collector_start(const struct collect_options *options, batch_sink *sink, voi
 	c->processes = (struct processes){.images = &c->images, .scope = &c->scope};
 	c->processes.jits.options = c->windows.options = &c->options;
 	c->tracer = (struct tracer){.processes = &c->processes, .kernel = &c->kernel};
-	markers_init(&c->markers, &c->options, &c->processes, &c->windows.open);
 	c->offcpu = (struct offcpu){.tracer = &c->tracer, .windows = &c->windows};
 	if (take_options(c, options, err) < 0 || start(c, err) < 0)
 		return err->code;

@@ -56,7 +56,9 @@ test('300 frames of two nested tasks, across windows, and their samples', ['bpf'
 
 test('threads, forks, exec, another user, a kill and misuse', ['bpf', 'unshare'], (sandbox) => {
   fs.chmodSync(sandbox.dir, 0o755);
-  const { stderr } = record(sandbox, './tasks threads 40; ./tasks family; ./tasks misuse; ./tasks interrupted 50000');
+  // While the recorder is stopped, these processes come and go before it hears of them.
+  const { stderr } = record(sandbox, './tasks threads 40; ./tasks interrupted 50000; '
+    + 'kill -STOP $PPID; ./tasks family; ./tasks misuse; kill -CONT $PPID');
   const { calls, sums, lost, said } = summary(sandbox);
   const { handler, ...exact } = calls;
   assert.deepEqual(exact, {
