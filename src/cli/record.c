@@ -152,7 +152,7 @@ static int begin(struct recording *r, const struct arguments *args, struct error
 {
 	if (r->command) {
 		if (r->options.markers &&
-		    markers_prepare_environment(&r->options.markers_socket, err) < 0)
+		    markers_prepare_environment(r->command, &r->options.markers_socket, err) < 0)
 			return err->code;
 		job_heritage_save(&r->heritage);
 		if (job_prepare(&r->job, r->command, &r->heritage, err) < 0)

@@ -76,6 +76,7 @@ static int start_collecting(struct collector *c, struct error *err)
 {
 	attach_gpus(c);
 	attach_offcpu(c);
+	markers_switch_probe(&c->markers, &c->probes, true);
 	c->swept_at = 0;
 	if (calls_attach(c->calls, err) < 0)
 		return err->code;
@@ -89,6 +90,7 @@ static int stop_collecting(struct collector *c, struct error *err)
 	if (stop_timers(c, err) < 0)
 		return err->code;
 	markers_stop(&c->markers, monotonic_now());
+	markers_switch_probe(&c->markers, &c->probes, false);
 	if (pipeline_close_window(c, monotonic_now(), true, err) < 0 ||
 	    pipeline_settle_waits(c, err) < 0)
 		return err->code;
@@ -408,6 +410,7 @@ static int start(struct collector *c, struct error *err)
 	markers_init(&c->markers, options, &c->processes, &c->windows.open);
 	gpu_activity_init(&c->gpu, &c->windows.open, labels_in(&c->processes.owners.common),
 	                  options->gpu_types);
+	c->gpu.markers = &c->markers;
 	if (sideband_open(&c->sideband, c->poller, err) < 0 ||
 	    event_history_open(&c->event_counts, options->counted_events, &c->scope, err) < 0 ||
 	    samplers_prepare(&c->samplers, &c->probes, options, err) < 0 ||
@@ -418,6 +421,7 @@ static int start(struct collector *c, struct error *err)
 		return err->code;
 	/* Loading takes long, and must not eat into the schedule's first period. */
 	attach_gpus(c);
+	markers_switch_probe(&c->markers, &c->probes, true);
 	if ((options->offcpu && offcpu_start(&c->offcpu, &c->probes, options, err) < 0) ||
 	    collector_restart_schedule(c, err) < 0)
 		return err->code;

@@ -118,6 +118,8 @@ int pipeline_take_record(void *context, void *data, size_t size)
 		handle_cpu_sample(c, data);
 	else if (header->type == RECORD_EVENT_SAMPLE)
 		samplers_take(&c->samplers, &c->windows.open, data, tracer_trace(&c->tracer, data));
+	else if (header->type == RECORD_ENQUEUE_STACK)
+		markers_take_enqueue(&c->markers, data, tracer_trace(&c->tracer, data));
 	else if (header->type == RECORD_GPU_STACK)
 		gpu_activity_take_stack(&c->gpu, header, tracer_trace(&c->tracer, data));
 	else if (header->type == RECORD_GPU_EVENT)
@@ -172,10 +174,14 @@ int pipeline_deliver(struct collector *c, int64_t overdue, struct error *err)
 	while (c->windows.closed.count && offcpu_is_settled(&c->offcpu, c->windows.closed.items)) {
 		AUTO(batch_freep) struct batch *batch = NULL;
 
+		if (c->windows.closed.items[0].ends >= overdue &&
+		    !code_labels_are_ready(&c->markers.code_labels))
+			break;
 		kallsyms_age(&c->kernel.kallsyms);
 		batch = windows_take(&c->windows, overdue);
 		if (!batch)
 			break;
+		code_labels_apply(&c->markers.code_labels, batch);
 		late_windows_offer(&c->late, &c->processes.jits, &batch);
 		if (batch && deliver(c, batch, err) < 0)
 			return err->code;
@@ -195,6 +201,7 @@ static void tick(struct collector *c, int64_t now)
 {
 	c->swept_at = now;
 	markers_tick(&c->markers, now);
+	markers_switch_probe(&c->markers, &c->probes, pipeline_is_open(c));
 	processes_sweep(&c->processes, now);
 	images_sweep(&c->images, now);
 	if (c->options.gpu_types && pipeline_is_open(c))

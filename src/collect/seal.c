@@ -165,7 +165,7 @@ static struct sealed_trace seal_trace(struct sealer *sealer, const struct trace 
 	struct batch *batch = sealer->batch;
 	uint32_t stack = root_of(batch, trace);
 
-	for (size_t at = trusted_depth(sealer, trace); at-- > 0;) {
+	for (size_t at = trusted_depth(sealer, trace); at-- > trace->hidden_leaves;) {
 		struct named_location named = name_location(sealer, &trace->frames.items[at]);
 
 		for (uint32_t i = named.count; i-- > 0;)
@@ -190,7 +190,7 @@ static void rewrite_stacks(struct batch *batch, const struct sealed_trace *seale
 		                 text_equal(batch_text(batch, series->key.type), OFFCPU_TYPE);
 
 		ARRAY_FOREACH(sample, series->samples) {
-			sample->lines = has_lines ? sealed[sample->stack].lines : 0;
+			sample->lines = has_lines ? sealed[sample->stack].lines : sample->lines;
 			sample->stack = sealed[sample->stack].stack;
 		}
 		series_merge_samples(series);

@@ -17,6 +17,7 @@ struct trace {
 	enum walk_end end;             /* WALK_NO_TABLE while it waits for an index */
 	ARRAY(struct location) frames; /* leaf first, the kernel's before the user's */
 	size_t kernel_depth;
+	size_t hidden_leaves; /* frames that only served to take the stack */
 	struct frameless_leaf leaf;
 	bool is_cut; /* memory ran out */
 

@@ -191,6 +191,7 @@ static uint64_t hash_record(const struct stack_record *record, const struct proc
 	              sizeof(__u64) * (record->kernel_depth + record->user_depth);
 
 	return hash_bytes(&record->space, size) + record->incarnation + process->space_changes +
+	       (record->header.type == RECORD_ENQUEUE_STACK) * GOLDEN_RATIO +
 	       hash_number(jit_epoch(process->jit, (int64_t)record->header.time));
 }
 

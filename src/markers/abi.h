@@ -49,7 +49,6 @@ enum marker_kind {
 	MARKER_PAUSE,
 	MARKER_RESUME,
 	MARKER_CALL,
-	MARKER_CALL_STACK,
 	MARKER_DEVICE_SPAN,
 };
 
@@ -76,12 +75,6 @@ struct marker_call_record {
 	struct marker_record head;
 	int64_t start, bytes;
 	uint64_t id;
-};
-
-struct marker_stack_record {
-	struct marker_record head;
-	uint64_t id;
-	uint64_t frames[];
 };
 
 struct marker_device_record {

@@ -298,24 +298,6 @@ void marker_call(const struct marker_call *call)
 	write_record(region, &record.head, WORDS_OF(record));
 }
 
-void marker_call_stack(uint64_t id, void *const *frames, size_t count)
-{
-	struct marker_region *region = region_if_heard();
-	struct {
-		struct marker_key_record start;
-		uint64_t frames[MARKER_MAX_FRAMES];
-	} record;
-
-	if (!region)
-		return;
-	if (count > MARKER_MAX_FRAMES)
-		count = MARKER_MAX_FRAMES;
-	record.start = (struct marker_key_record){{.kind = MARKER_CALL_STACK}, id};
-	for (size_t i = 0; i < count; i++)
-		record.frames[i] = (uintptr_t)frames[i];
-	write_record(region, (struct marker_record *)&record, WORDS_OF(record.start) + count);
-}
-
 void marker_device_span(const struct marker_device_span *span)
 {
 	struct marker_region *region = region_if_heard();

@@ -29,7 +29,8 @@ uint64_t marker_new_id(void);
 
 /*
  * `domain` is that of the spans: "itt", "nvtx" and so on. A thread has one stack of tasks for each
- * domain and `stack`, which is any number: an API's own domain, or 0. A pop with no push is ignored.
+ * domain and `stack`, which is any number: an API's own domain, or 0. A pop with no push is
+ * ignored.
  */
 void marker_push(marker_name domain, uint32_t stack, marker_name name);
 void marker_pop(marker_name domain, uint32_t stack);
@@ -60,10 +61,6 @@ struct marker_call {
 	uint64_t id; /* marker_new_id() if a device span will name it as its cause; else 0 */
 };
 void marker_call(const struct marker_call *call);
-
-#define MARKER_MAX_FRAMES 128
-/* The return addresses, leaf first, of the call with this id. Send them before marker_call(). */
-void marker_call_stack(uint64_t id, void *const *frames, size_t count);
 
 /* Work that a device has finished. Any thread may report it. */
 struct marker_device_span {

@@ -49,9 +49,10 @@ static inline void *untyped(void *function)
 #define FORWARD(target, count)                                                                     \
 	((word(*)(EACH_##count(DECLARED)))untyped(target))(EACH_##count(PASSED))
 
-/* The first line does not compile if `count` differs from Khronos's header. */
+/* It does not compile if `count` differs from Khronos's header. Stacks show the API's name. */
 #define WRAPPER(function, count)                                                                   \
 	typedef __typeof__(opencl_next.function(EACH_##count(ZERO))) function##_result;            \
+	static word layer_##function(EACH_##count(DECLARED)) __asm__(#function);                   \
 	static word layer_##function(EACH_##count(DECLARED))
 
 #define TIMED(function, count, target, size)                                                       \
@@ -103,8 +104,8 @@ static struct marker_call begin_call(marker_name name, uint64_t id)
 		.domain = CONSTANT_NAME("opencl"), .name = name, .start = marker_now(), .id = id};
 }
 
-/* Returns the id under which the collector has taken this thread's stack. */
-static uint64_t offer_stack(void)
+/* Returns the id under which the collector has taken the stack, less this frame and syscall's. */
+static __attribute__((noinline)) uint64_t offer_stack(void)
 {
 	uint64_t id = marker_new_id();
 	int saved_errno = errno;

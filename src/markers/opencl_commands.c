@@ -144,7 +144,10 @@ void opencl_follow(const struct marker_call *call, int64_t returned,
                    const struct opencl_command *command)
 {
 	struct followed work = {
-		.span = {.name = command->name,
+		.span = {.domain = command->flags & MARKER_DEVICE_KERNEL
+	                                   ? CONSTANT_NAME("gpu")
+	                                   : CONSTANT_NAME("gpu-move"),
+	                 .name = command->name,
 	                 .bytes = call->bytes,
 	                 .cause = call->id,
 	                 .flags = command->flags},

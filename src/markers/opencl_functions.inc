@@ -6,7 +6,7 @@
 /* KERNEL(function, arguments, name) */
 KERNEL(clEnqueueNDRangeKernel, 9, opencl_kernel_name((cl_kernel)a2))
 KERNEL(clEnqueueTask, 5, opencl_kernel_name((cl_kernel)a2))
-KERNEL(clEnqueueNativeKernel, 10, api_code_name("native kernel", a2))
+KERNEL(clEnqueueNativeKernel, 10, CONSTANT_NAME("[native kernel]"))
 
 /* COPY(function, arguments, route, bytes) */
 COPY(clEnqueueReadBuffer, 9, "device-to-host", a5)

@@ -97,6 +97,39 @@ void gpu_batch_add_job(struct gpu_batch *out, const struct gpu_job *job, int64_t
 		       });
 }
 
+void gpu_batch_add_kernel(struct gpu_batch *out, int64_t time, const struct span *span,
+                          const char *device, const char *engine, const char *name,
+                          struct gpu_actor actor)
+{
+	struct batch *batch = out->batch;
+	uint32_t labels = with_device(batch, actor.labels, device, engine);
+	struct sample sample = {.stack = actor.stack,
+	                        .slot = batch_slot(batch, time),
+	                        .thread = actor.thread,
+	                        .lines = batch_string(batch, name),
+	                        .count = 1,
+	                        .value = span->duration};
+
+	if (out->types & GPU_TYPE_EXECUTION)
+		batch_add_sample(batch, series_of(batch, "gpu", "nanoseconds", labels, false),
+		                 &sample);
+	sample.value = span->wait;
+	if (out->types & GPU_TYPE_WAIT)
+		batch_add_sample(batch, series_of(batch, "gpu-wait", "nanoseconds", labels, false),
+		                 &sample);
+}
+
+void gpu_batch_add_copy(struct gpu_batch *out, int64_t time, int64_t bytes, const char *device,
+                        const char *route, struct gpu_actor actor)
+{
+	struct batch *batch = out->batch;
+	uint32_t labels = with_device(batch, actor.labels, device, route);
+
+	if (out->types & GPU_TYPE_BYTES)
+		add_sample(batch, series_of(batch, "gpu-bytes", "bytes", labels, false), time,
+		           bytes, actor);
+}
+
 static void add_span(struct batch *batch, const char *domain, const char *name, struct span span,
                      struct gpu_actor actor)
 {
@@ -176,6 +209,14 @@ void gpu_batch_add_losses(struct gpu_batch *out, struct gpu_losses *losses, uint
 	*losses = (struct gpu_losses){0};
 }
 
+static void add_kernel_frame(struct batch *batch, struct sample *sample)
+{
+	const char *name = batch_text(batch, TAKE(sample->lines, 0));
+
+	sample->stack = batch_push_frame(batch, sample->stack,
+	                                 &(struct frame){.name = name, .kind = FRAME_GPU});
+}
+
 void gpu_batch_add_engine_frames(struct batch *batch)
 {
 	ARRAY_FOREACH(series, batch->series) {
@@ -190,8 +231,11 @@ void gpu_batch_add_engine_frames(struct batch *batch)
 		               (series->key.flags & SERIES_ESTIMATED) ? ", estimated" : "");
 		frame = frame_table_add(&batch->frames,
 		                        &(struct frame){.name = name, .kind = FRAME_GPU});
-		ARRAY_FOREACH(sample, series->samples)
+		ARRAY_FOREACH(sample, series->samples) {
 			sample->stack = tree_child(&batch->tree, sample->stack, frame);
+			if (sample->lines)
+				add_kernel_frame(batch, sample);
+		}
 	}
 }
 

@@ -27,6 +27,16 @@ struct gpu_actor {
 /* `clock_offset` is added to the job's times. It counts, whole, at the time when it ended. */
 void gpu_batch_add_job(struct gpu_batch *out, const struct gpu_job *job, int64_t clock_offset,
                        struct gpu_actor actor);
+/*
+ * A kernel that ended at `time`, by its runtime's word; its span is the caller's to add. Its name
+ * waits in the sample's `lines` for gpu_batch_add_engine_frames(), which makes it the leaf.
+ */
+void gpu_batch_add_kernel(struct gpu_batch *out, int64_t time, const struct span *span,
+                          const char *device, const char *engine, const char *name,
+                          struct gpu_actor actor);
+/* Likewise with no span. */
+void gpu_batch_add_copy(struct gpu_batch *out, int64_t time, int64_t bytes, const char *device,
+                        const char *route, struct gpu_actor actor);
 /* `from` and `to` are TTM placements. */
 void gpu_batch_add_move(struct gpu_batch *out, int64_t time, int64_t bytes, const char *device,
                         uint32_t from, uint32_t to, struct gpu_actor actor);

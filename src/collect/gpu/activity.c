@@ -1,6 +1,7 @@
 #include "collect/gpu/activity.h"
 
 #include "bpf/gpu_abi.h"
+#include "collect/markers/markers.h"
 
 static struct gpu_batch *output(struct gpu_activity *gpu)
 {
@@ -21,6 +22,8 @@ static void add_job(const struct gpu_job *job, void *context)
 {
 	struct gpu_activity *gpu = context;
 
+	if (gpu->markers && markers_hold_job(gpu->markers, job))
+		return;
 	gpu_batch_add_job(output(gpu), job, gpu->window->clock_offset,
 	                  actor_of(gpu, job->submitter));
 }

@@ -9,9 +9,12 @@ struct gpu_submitter {
 	struct trace *trace;
 };
 
+struct markers;
+
 struct gpu_activity {
-	struct window *window; /* whichever is open */
-	struct labels host;    /* for what belongs to no process */
+	struct markers *markers; /* whose kernels may be the same work as a job; may be NULL */
+	struct window *window;   /* whichever is open */
+	struct labels host;      /* for what belongs to no process */
 	struct gpu_join join;
 	struct gpu_batch out;
 	ARRAY(struct gpu_submitter) submitters; /* by slot, each waiting for its event */

@@ -6,4 +6,4 @@
  * Sets the variables that make a job load the markers library, in our own environment, for the job
  * to inherit. Yields the socket for `collect_options.markers_socket`.
  */
-int markers_prepare_environment(int *ret_socket, struct error *err);
+int markers_prepare_environment(char *const *command, int *ret_socket, struct error *err);

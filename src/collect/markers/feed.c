@@ -251,10 +251,6 @@ static void take_record(void *context, uint32_t stream, const union marker_any *
 	case MARKER_CALL:
 		add_call(feed, thread, &record->call);
 		break;
-	case MARKER_CALL_STACK:
-		marker_devices_take_stack(feed, thread, &record->stack,
-		                          MAX(head->words, 3) - sizeof(record->stack) / 8);
-		break;
 	case MARKER_DEVICE_SPAN:
 		marker_devices_take_span(feed, &record->device);
 		break;

@@ -26,7 +26,8 @@ struct open_ranges {
 
 struct marker_feed {
 	struct marker_reader reader;
-	struct window *window; /* whichever is open */
+	struct window *window;   /* whichever is open */
+	struct markers *markers; /* may be NULL */
 	struct owner *owner;
 	struct thread_ids ids;
 	uint64_t id_base, last_id; /* of spans */
@@ -71,6 +72,8 @@ uint16_t marker_feed_task_at(struct marker_feed *feed, uint32_t tid, int64_t tim
 /* The feed's owner with the label `task`. It is borrowed. */
 struct owner *marker_feed_owner_in(struct marker_feed *feed, uint16_t task);
 
+/* The text of a name as a batch is to hold it, or `otherwise` if it has none. */
+const char *marker_feed_text(struct marker_feed *feed, uint16_t name, const char *otherwise);
 /* `span->start` is monotonic. `thread` may be NULL. */
 void marker_feed_add_span(struct marker_feed *feed, struct marker_span_key key,
                           struct marker_thread *thread, struct span *span);

@@ -1,5 +1,6 @@
 /* What a feed puts into the window: spans, labels and notes. */
 #include "collect/markers/feed.h"
+#include "collect/markers/markers.h"
 
 #define NO_DOMAIN "task"
 #define NO_NAME "[no name]"
@@ -8,10 +9,13 @@
 
 _Static_assert(MARKERS_MAX_NAMES <= 1 << NAME_BITS, "a group's key holds three names");
 
-static const char *text_or(struct marker_feed *feed, uint16_t name, const char *otherwise)
+const char *marker_feed_text(struct marker_feed *feed, uint16_t name, const char *otherwise)
 {
 	const char *text = marker_reader_name(&feed->reader, name);
 
+	if (feed->markers)
+		text = code_labels_stand_in(&feed->markers->code_labels, feed->markers->processes,
+		                            feed->ids.pid, text);
 	return *text ? text : otherwise;
 }
 
@@ -33,7 +37,7 @@ struct owner *marker_feed_owner_in(struct marker_feed *feed, uint16_t task)
 
 	if (owner)
 		return owner;
-	owner = owner_with_label(feed->owner, "task", text_or(feed, task, NO_NAME));
+	owner = owner_with_label(feed->owner, "task", marker_feed_text(feed, task, NO_NAME));
 	if (owner && map_put_pointer(&feed->task_owners, task, owner) == 0)
 		return owner;
 	owner_drop(owner);
@@ -62,11 +66,11 @@ static uint32_t add_group(struct marker_feed *feed, struct marker_span_key key, 
 	feed->first_domain = feed->first_domain ?: key.domain;
 	labels_set_all(&labels, labels_in(&marker_feed_owner_in(feed, key.task)->labels));
 	if (key.device)
-		labels_set(&labels, "gpu", text_or(feed, key.device, NULL));
-	group.domain = batch_string(batch, text_or(feed, key.domain, NO_DOMAIN));
-	group.name =
-		batch_string(batch, key.name == MARKERS_OTHER ? MARKERS_OTHER_NAME
-	                                                      : text_or(feed, key.name, NO_NAME));
+		labels_set(&labels, "gpu", marker_feed_text(feed, key.device, NULL));
+	group.domain = batch_string(batch, marker_feed_text(feed, key.domain, NO_DOMAIN));
+	group.name = batch_string(batch, key.name == MARKERS_OTHER
+	                                         ? MARKERS_OTHER_NAME
+	                                         : marker_feed_text(feed, key.name, NO_NAME));
 	group.labels = batch_labels(batch, labels_in(&labels));
 	return batch_span_group(batch, &group);
 }
@@ -113,7 +117,7 @@ void marker_feed_add_span(struct marker_feed *feed, struct marker_span_key key,
 void marker_feed_note(struct marker_feed *feed, uint16_t domain, const char *code,
                       const char *message, uint64_t lost)
 {
-	window_add_note(feed->window, text_or(feed, domain, NO_DOMAIN),
+	window_add_note(feed->window, marker_feed_text(feed, domain, NO_DOMAIN),
 	                labels_in(&feed->owner->labels), code, message, lost);
 }
 

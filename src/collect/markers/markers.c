@@ -18,6 +18,7 @@
 #define BURST_SECONDS 4
 /* Fewer records than this in a second leave no memory worth giving back. */
 #define QUIET_RECORDS 10000
+#define PROBE_LINGER_NS (10 * NS_PER_MINUTE)
 
 struct sender {
 	struct sender *next;
@@ -104,7 +105,7 @@ static void stop_reading(struct markers *markers, struct sender *sender, int64_t
 	marker_feed_end(feed, sender->exited && kill(sender->pid, 0) < 0 && errno == ESRCH
 	                              ? sender->exited
 	                              : time);
-	markers->lost += marker_feed_take_stock(feed);
+	markers->lost += marker_feed_take_stock(feed) + marker_devices_take_stock(feed, true);
 	shared_region_unlock(&sender->region);
 }
 
@@ -177,6 +178,7 @@ static void add_sender(struct markers *markers, pid_t pid, int handle)
 	                          .region = region,
 	                          .records_allowed = (uint64_t)BURST_SECONDS * RECORDS_A_SENDER};
 	marker_feed_init(&sender->feed, region.memory, markers->window, pid, ++markers->serial);
+	sender->feed.markers = markers;
 	sender->feed.ids.reads_left = PROC_READS_A_SECOND;
 	/* The daemon's account of a host must not depend on what its programs wish to show. */
 	sender->feed.obeys_pause = is_recording(markers);
@@ -242,6 +244,47 @@ struct owner *markers_owner_at(struct markers *markers, struct owner *owner, pid
 			found = marker_feed_owner_in(&sender->feed, task);
 	}
 	return found;
+}
+
+void markers_switch_probe(struct markers *markers, const struct probes *probes, bool is_collecting)
+{
+	int64_t wanted_at = markers->enqueue_probe.wanted_at;
+	bool is_due = is_recording(markers)
+	                      ? markers->options->markers
+	                      : wanted_at && monotonic_now() - wanted_at < PROBE_LINGER_NS;
+
+	enqueue_probe_switch(&markers->enqueue_probe, probes, is_collecting && is_due);
+}
+
+/* Of two copies of the library in a process, that which has enqueued before is the layer. */
+static struct marker_feed *enqueuing_feed(const struct markers *markers, pid_t pid)
+{
+	struct marker_feed *found = NULL;
+
+	for (struct sender *sender = map_get_pointer(&markers->by_pid, pid); sender;
+	     sender = sender->next)
+		if (sender->region.reading && (!found || sender->feed.devices.has_enqueued))
+			found = &sender->feed;
+	return found;
+}
+
+void markers_take_enqueue(struct markers *markers, const struct stack_record *record,
+                          struct trace *trace)
+{
+	struct marker_feed *feed = enqueuing_feed(markers, (pid_t)record->pid);
+
+	if (feed && trace)
+		marker_devices_take_stack(feed, record->period, trace);
+	else
+		trace_drop(trace);
+}
+
+bool markers_hold_job(struct markers *markers, const struct gpu_job *job)
+{
+	const struct trace *submitter = job->submitter;
+	struct marker_feed *feed = enqueuing_feed(markers, (pid_t)submitter->pid);
+
+	return feed && marker_devices_hold_job(feed, job);
 }
 
 static const char *reason_to_stop(const struct markers *markers, const struct sender *sender)
@@ -383,7 +426,8 @@ void markers_close_window(struct markers *markers, int64_t time)
 		if (sender->region.reading)
 			(void)read_sender(markers, sender, time, monotonic_now());
 		if (sender->region.reading)
-			markers->lost += marker_feed_take_stock(&sender->feed);
+			markers->lost += marker_feed_take_stock(&sender->feed) +
+			                 marker_devices_take_stock(&sender->feed, false);
 		if (TAKE(sender->was_kept_from_us, false) && update_owner(markers, sender))
 			marker_feed_note_loss(
 				&sender->feed, "markers-elsewhere",
@@ -418,4 +462,6 @@ void markers_release(struct markers *markers)
 		free_senders(markers, entry->pointer);
 	map_release(&markers->by_pid);
 	inbox_release(&markers->inbox);
+	code_labels_release(&markers->code_labels);
+	enqueue_probe_release(&markers->enqueue_probe);
 }

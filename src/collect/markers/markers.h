@@ -5,9 +5,12 @@
  */
 #pragma once
 
+#include "collect/markers/code_labels.h"
+#include "collect/markers/enqueue_probe.h"
 #include "collect/markers/inbox.h"
 #include "collect/sideband.h"
 #include "collect/window.h"
+#include "profile/gpu_join.h"
 
 struct processes;
 
@@ -16,6 +19,8 @@ struct markers {
 	struct processes *processes;
 	struct window *window; /* whichever is open */
 	struct inbox inbox;
+	struct code_labels code_labels;
+	struct enqueue_probe enqueue_probe;
 	struct map by_pid; /* lists: a process may have loaded two copies of the library */
 	uint32_t count, serial;
 	int64_t next_poll;   /* monotonic, or INT64_MAX */
@@ -38,6 +43,14 @@ void markers_handle(struct markers *markers, const struct process_event *event);
  */
 struct owner *markers_owner_at(struct markers *markers, struct owner *owner, pid_t pid,
                                uint32_t tid, int64_t time);
+
+/* Takes stacks at enqueues while `is_collecting`: a daemon only while programs make some. */
+void markers_switch_probe(struct markers *markers, const struct probes *probes, bool is_collecting);
+/* Takes over the reference to `trace`, the stack of a RECORD_ENQUEUE_STACK. It may be NULL. */
+void markers_take_enqueue(struct markers *markers, const struct stack_record *record,
+                          struct trace *trace);
+/* Returns whether the job is added later, less the time that its process's kernels account for. */
+bool markers_hold_job(struct markers *markers, const struct gpu_job *job);
 
 /* Reads the regions that are due. Every stack from before `until` must have been seen. */
 void markers_poll(struct markers *markers, int64_t until);

@@ -16,7 +16,6 @@ union marker_any {
 	struct marker_thread_record thread;
 	struct marker_key_record key;
 	struct marker_call_record call;
-	struct marker_stack_record stack;
 	struct marker_device_record device;
 	uint64_t words[UINT8_MAX];
 };
