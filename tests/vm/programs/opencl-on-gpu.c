@@ -12,6 +12,8 @@
 
 #include "client.h"
 
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
 #define FRAME __attribute__((noipa))
 #define JOB_NS 5000000
 /* A job also sets its kernel up. */
