@@ -52,7 +52,9 @@ int event_history_open(struct event_history *history, const char *events, const 
 	if (event_list_parse(&counting->list, "", events, err) < 0 ||
 	    counting_open(counting, target_of(scope), err) < 0)
 		return err->code;
-	doubts_tell(counting, &(struct tally){0}, log_doubt, NULL);
+	/* A job's recording tells its notes when it ends. */
+	if (!scope->is_new)
+		doubts_tell(counting, &(struct tally){0}, log_doubt, NULL);
 	return 0;
 }
 
