@@ -212,6 +212,16 @@ static int take_reading(struct session *s, struct error *err)
 	return 0;
 }
 
+/* Under nohup, a hangup is meant to do nothing. */
+static bool asks_to_stop(int number)
+{
+	struct sigaction action;
+
+	if (number == SIGHUP && sigaction(number, NULL, &action) == 0)
+		return action.sa_handler != SIG_IGN;
+	return number != SIGCHLD;
+}
+
 /* Returns whether the run is over. */
 static bool wait_until(struct session *s, int64_t time)
 {
@@ -224,7 +234,7 @@ static bool wait_until(struct session *s, int64_t time)
 	if (read(s->signals, &info, sizeof(info)) != sizeof(info))
 		return fds[1].revents;
 	if (!s->job.pid)
-		return info.ssi_signo != SIGCHLD;
+		return asks_to_stop((int)info.ssi_signo);
 	if (info.ssi_signo == SIGCHLD)
 		return job_ended(&s->job, &s->exit_status);
 	job_pass_signal(&s->job, &info);

@@ -25,6 +25,8 @@ async function startWorkload(box, prefix = []) {
   return child;
 }
 
+const count = (box, args, options) => JSON.parse(box.flamewell(['stat', '--format', 'json', ...args], options).stdout);
+
 async function startStat(box, args) {
   const child = box.start([FLAMEWELL, 'stat', '--format', 'json', '-o', 'out.json', ...args]);
   await until(() => /counting until/.test(child.output), 'stat to count');
@@ -38,7 +40,7 @@ async function startStat(box, args) {
 test('page faults agree with perf stat within 1%, and system calls exactly', ['root', 'cc', 'perf'], (box, t) => {
   const job = ['--', ...build(box)];
   const theirs = Number(box.run(['perf', 'stat', '-x,', '-e', 'page-faults', ...job], { input: '\n\n' }).stderr.split(',')[0]);
-  const { rows: [faults, calls] } = box.json(['stat', '-e', 'page-faults', '-e', 'syscalls:sys_enter_madvise', ...job], { input: '\n\n' });
+  const { rows: [faults, calls] } = count(box, ['-e', 'page-faults', '-e', 'syscalls:sys_enter_madvise', ...job], { input: '\n\n' });
   t.diagnostic(`perf: ${theirs}, flamewell: ${faults.value}`);
   assert.ok(theirs > 6 * PAGES);
   assertBetween(faults.value / theirs, 0.99, 1.01, 'our share of perf\'s count');
@@ -79,7 +81,7 @@ test('the command keeps its status, and its stdout only with -o', ['root'], asyn
 
 test('intervals and CPUs add up to the total', ['root', 'cc'], (box) => {
   const job = ['--', 'sh', '-c', '(echo; sleep 0.15; echo) | "$@"', 'sh', ...build(box)];
-  const { intervals, rows } = box.json(['stat', '-e', '{page-faults,task-clock}', '--interval', '20ms', '--per', 'cpu', ...job]);
+  const { intervals, rows } = count(box, ['-e', '{page-faults,task-clock}', '--interval', '20ms', '--per', 'cpu', ...job]);
   const faults = (some) => some.filter((row) => row.event === 'page-faults').reduce((sum, row) => sum + row.value, 0);
   assert.ok(intervals.length > 1);
   assertBetween(faults(rows), 6 * PAGES, 6.5 * PAGES, 'the faults on all CPUs');
@@ -114,7 +116,7 @@ test('events lists what stat can count, and checks a set', ['root'], (box) => {
   const row = (name) => rows.find((one) => one.event === name);
   assert.ok(row('page-faults').count && row('page-faults').sample && row('sched:sched_switch').count);
   for (const one of rows) assert.equal(one.supported, one.reason === null, one.event);
-  const [cycles] = box.json(['stat', '-e', 'cycles', '--', 'true']).rows;
+  const [cycles] = count(box, ['-e', 'cycles', '--', 'true']).rows;
   assert.deepEqual([row('cycles').supported, row('cycles').reason], [cycles.supported, cycles.reason]);
   assert.match(box.flamewell(['events', 'major']).stdout, /^event .*\nmajor-faults +software +count, sample/);
   assert.equal(box.json(['events', '--check', 'cs,faults']).fits, true);

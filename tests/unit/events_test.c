@@ -131,7 +131,7 @@ static struct tally_row *count_on(const char *events, enum count_scope scope,
 	forget();
 	counting.root = root;
 	assert_ok(event_list_parse(&counting.list, root, events, &err));
-	assert_ok(counting_open(&counting, (struct count_target){scope, 1234, -1, split}, &err));
+	assert_ok(counting_open(&counting, (struct count_target){scope, 1234, 99, split}, &err));
 	take_reading(TALLY_TOTAL);
 	return tally.rows.items;
 }
@@ -221,6 +221,7 @@ TEST(each_form_of_name_is_encoded)
 		assert_int_equal(tally.rows.items[i].listed->group, i >= 1 && i <= 3);
 	}
 	assert_missing("amdgpu:amdgpu_cs_ioctl", CAUSE_KERNEL, "load the driver");
+	assert_missing("sched:sched_swich", CAUSE_KERNEL, "did you mean sched:sched_switch?");
 }
 
 TEST(wrong_lists_are_refused_with_the_cure)
@@ -276,7 +277,8 @@ TEST(a_missing_event_gets_its_cause)
 	refusal = ENOENT;
 	assert_missing("LLC-prefetches", CAUSE_THIS_CPU, "this CPU has no such event");
 	assert_missing("cpu/mem-lods/", CAUSE_THIS_CPU, "did you mean mem-loads?");
-	assert_missing("cpu_atom/cycles/", CAUSE_THIS_CPU, "no cores of the kind");
+	assert_missing("cpu_atom/cycles/", CAUSE_THIS_CPU, "no cores of that kind");
+	assert_missing("l2d_cache_refill", CAUSE_THIS_CPU, "no event of that name");
 #ifdef __x86_64__
 	assert_missing("RETIRED_SSE_AVX_FLOPS:ANY", CAUSE_THIS_CPU, "for others, such as AMD");
 #endif
@@ -287,6 +289,20 @@ TEST(a_missing_event_gets_its_cause)
 static int paranoid(const struct perf_event_attr *attr, int pid, int cpu, struct counter_value *out)
 {
 	return attr->exclude_kernel && pid >= 0 ? 0 : EACCES;
+}
+
+static int no_cgroups(const struct perf_event_attr *attr, int pid, int cpu,
+                      struct counter_value *out)
+{
+	return pid >= 0 ? EBADF : 0;
+}
+
+TEST(a_refused_cgroup_is_not_blamed_on_the_cpu)
+{
+	add_plain_cpu();
+	kernel = no_cgroups;
+	assert_has(tally_row_reason(count_on("cycles", COUNT_CGROUP, SPLIT_NONE)),
+	           "CONFIG_CGROUP_PERF");
 }
 
 TEST(without_root_the_kernel_is_left_out_and_said_to_be)
@@ -503,6 +519,7 @@ int main(void)
 		ON_MACHINE(each_form_of_name_is_encoded),
 		ON_MACHINE(wrong_lists_are_refused_with_the_cure),
 		ON_MACHINE(a_missing_event_gets_its_cause),
+		ON_MACHINE(a_refused_cgroup_is_not_blamed_on_the_cpu),
 		ON_MACHINE(without_root_the_kernel_is_left_out_and_said_to_be),
 		ON_MACHINE(counters_that_take_turns_are_scaled_and_marked),
 		ON_MACHINE(unlike_cores_are_summed_and_not_scaled_twice),

@@ -1,5 +1,6 @@
 #include "collect/events/event.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 
 #include "base/cleanup.h"
@@ -102,20 +103,43 @@ static int add_from_libpfm(struct event *event, const struct pmus *pmus,
 	                        : explain_no_counters(event, pmus->root, err);
 }
 
-static int misspelt(const struct event *event, const struct pmus *pmus, struct error *err)
+static int explain_other_cpu(struct event *event, const struct pmus *pmus, const char *reason,
+                             struct error *err)
 {
-	AUTO(buffer_release) struct buffer near = {0};
+	return pmus->core_count ? event_fail(event, CAUSE_THIS_CPU, err, "%s", reason)
+	                        : explain_no_counters(event, pmus->root, err);
+}
 
-	near_names_put(pmus, event->base, &near);
-	return near.size ? error_set(err, -EINVAL, "there is no such event: did you mean %s?",
-	                             buffer_text(&near))
-	                 : 0;
+/* Whether it looks like one of the aliases that Intel's and Arm's drivers put in sysfs. */
+static bool is_alias_elsewhere(const char *name)
+{
+	return fnmatch("@(topdown-*|slots|mem-loads*|mem-stores|l[123l]?([di])_*|[di]tlb_*|br_*|"
+	               "bus_*|exc_*|inst_*|mem_access*|op_*|stall*)",
+	               name, FNM_EXTMATCH) == 0;
+}
+
+/* Kernels differ in their tracepoints, so one that is near another may still be spelt right. */
+static int explain_no_tracepoint(struct event *event, const char *subsystem, const char *near,
+                                 const struct error *untraceable, struct error *err)
+{
+	if (untraceable->code)
+		return event_fail(event,
+		                  untraceable->code == -EPERM ? CAUSE_PERMISSIONS : CAUSE_KERNEL,
+		                  err, "%s", untraceable->message);
+	if (*near)
+		return event_fail(event, CAUSE_KERNEL, err,
+		                  "this kernel has no such tracepoint: did you mean %s?", near);
+	return event_fail(event, CAUSE_KERNEL, err,
+	                  "this kernel has no such tracepoint: load the driver that has it, or see "
+	                  "flamewell events %s",
+	                  subsystem);
 }
 
 /* `untraceable` says why tracepoints could not be looked up, if so. */
 static int explain_unknown(struct event *event, const struct pmus *pmus,
                            const struct error *untraceable, struct error *err)
 {
+	AUTO(buffer_release) struct buffer near = {0};
 	const char *colon = strchr(event->base, ':');
 	struct generic_event generic;
 	char head[EVENT_NAME_SIZE];
@@ -123,18 +147,17 @@ static int explain_unknown(struct event *event, const struct pmus *pmus,
 	text_copy(head, strcspn(event->base, ":") + 1, event->base);
 	if (colon && generic_event_find(head, &generic))
 		return error_set(err, -EINVAL, "'%s' is no modifier: " MODIFIERS_HELP, colon + 1);
-	if (misspelt(event, pmus, err) < 0)
-		return err->code;
-	if (untraceable->code)
-		return event_fail(event,
-		                  untraceable->code == -EPERM ? CAUSE_PERMISSIONS : CAUSE_KERNEL,
-		                  err, "%s", untraceable->message);
-	if (colon && colon != event->base && colon[1] && !strchr(colon + 1, ':'))
-		return event_fail(
-			event, CAUSE_KERNEL, err,
-			"this kernel has no such tracepoint: load the driver that has it, "
-			"or see flamewell events %s",
-			head);
+	near_names_put(pmus, event->base, &near);
+	if (colon && *head && !isupper((unsigned char)*head) && colon[1] && !strchr(colon + 1, ':'))
+		return explain_no_tracepoint(event, head, buffer_text(&near), untraceable, err);
+	if (near.size)
+		return error_set(err, -EINVAL, "there is no such event: did you mean %s?",
+		                 buffer_text(&near));
+	if (is_alias_elsewhere(event->base))
+		return explain_other_cpu(event, pmus,
+		                         "this CPU's driver has no event of that name: "
+		                         "flamewell events lists those that it has",
+		                         err);
 	return error_set(err, -EINVAL, "there is no such event: flamewell events lists them%s",
 	                 libpfm_is_there() ? "" : "; the names of CPU manuals need libpfm4");
 }
@@ -156,10 +179,8 @@ static int resolve_rare(struct event *event, const struct pmus *pmus, struct err
 	status = libpfm_encode(event->base, &attr, err);
 	if (status == 0)
 		return add_from_libpfm(event, pmus, attr, err);
-	if (status == -ENODEV && !pmus->core_count)
-		return explain_no_counters(event, pmus->root, err);
 	if (status == -ENODEV)
-		return event_fail(event, CAUSE_THIS_CPU, err, "%s", err->message);
+		return explain_other_cpu(event, pmus, err->message, err);
 	return status == -ENOENT ? explain_unknown(event, pmus, &untraceable, err) : status;
 }
 
@@ -194,11 +215,10 @@ static int explain_unknown_pmu(struct event *event, const struct pmus *pmus, con
 	struct suggestion hint = {.typed = wanted};
 
 	if (text_starts_with(wanted, "cpu") || text_starts_with(wanted, "armv"))
-		return pmus->core_count ? event_fail(event, CAUSE_THIS_CPU, err,
-		                                     "this CPU has no cores of the kind %s: write "
-		                                     "cpu/.../ for those that it has",
-		                                     wanted)
-		                        : explain_no_counters(event, pmus->root, err);
+		return explain_other_cpu(
+			event, pmus,
+			"this CPU has no cores of that kind: write cpu/.../ for those that it has",
+			err);
 	ARRAY_FOREACH(pmu, pmus->all)
 		suggestion_offer(&hint, pmu->name);
 	(void)explain_no_pmu(event, pmus->root, wanted, err);

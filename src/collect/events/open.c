@@ -37,5 +37,11 @@ int event_open(struct event *event, const char *root, struct event_part *part,
 		return event_fail(event, CAUSE_GROUP, err,
 		                  "this CPU cannot count it at once with the events before it in "
 		                  "its group: split the group");
+	if (target.flags & PERF_FLAG_PID_CGROUP &&
+	    opens_alone(part->attr, (struct event_target){.pid = -1, .cpu = target.cpu}))
+		return event_fail(
+			event, CAUSE_KERNEL, err,
+			"this kernel cannot count by that cgroup, which takes "
+			"CONFIG_CGROUP_PERF and no perf_event hierarchy in cgroup v1: use --pid");
 	return explain_refusal(event, root, part, target, -fd, err);
 }
