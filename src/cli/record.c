@@ -4,13 +4,16 @@
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 
+#include "base/io.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/collect_options.h"
 #include "cli/command.h"
 #include "cli/database.h"
 #include "cli/job.h"
+#include "cli/rank.h"
 #include "cli/run_times.h"
+#include "cli/span_summary.h"
 #include "collect/collector.h"
 #include "collect/markers/environment.h"
 
@@ -18,12 +21,17 @@
 #define FINISH_PATIENCE_NS (2 * NS_PER_MINUTE)
 #define MAX_WARNINGS 8
 #define MAX_REPEAT 100000
+#define SUMMARY_ROWS 20
+/* Every rank's timers interrupt every CPU, so beyond this many on a host they share the rate. */
+#define RANKS_AT_FULL_RATE 4
+#define MIN_RANK_FREQUENCY 19
 
 static const struct flag record_flags[] = {
 	{"duration", "DURATION",
          "with --pid or --cgroup, stop after this long (default: on Ctrl-C)", 0},
 	{"markers", NULL, "time the job's own tasks, and label samples with them", 0},
 	{"repeat", "N", "run the command N times, so that a diff can tell change from noise", 0},
+	{"summary", NULL, "at the end, print the sums of each domain's spans to stderr", 0},
 	{0},
 };
 
@@ -36,6 +44,9 @@ struct recording {
 	struct store *store;
 	struct collector *collector;
 	struct run run;
+	struct rank rank;
+	struct span_summer *summer; /* with --summary */
+	struct spans sums;
 	int signals, target;
 	int exit_status;
 	int stop_signal; /* the last that asked the job to end */
@@ -51,12 +62,47 @@ static void recording_release(struct recording *r)
 	collector_free(r->collector);
 	store_close(r->store);
 	job_release(&r->job);
+	rank_release(&r->rank);
+	span_summer_free(r->summer);
+	spans_release(&r->sums);
 	closep(&r->signals);
 	closep(&r->target);
 	if (r->options.markers_socket)
 		closep(&r->options.markers_socket);
 	interner_release(&r->warnings);
 	buffer_release(&r->options.labels);
+}
+
+/* With --pid or --cgroup, our own rank says nothing of the target's. */
+static void take_rank(struct recording *r, const struct arguments *args)
+{
+	struct collect_options *options = &r->options;
+	char number[24];
+
+	if (r->command)
+		rank_read(&r->rank);
+	if (!r->rank.is_ranked)
+		return;
+	(void)snprintf(number, sizeof(number), "%" PRId64, r->rank.number);
+	if (!*labels_get(labels_in(&options->labels), "rank"))
+		labels_set(&options->labels, "rank", number);
+	/* An odd rate keeps out of step with the job's own timers. */
+	if (r->rank.on_host > RANKS_AT_FULL_RATE && !arguments_has(args, "freq"))
+		options->frequency =
+			MAX((options->frequency * RANKS_AT_FULL_RATE / r->rank.on_host) | 1,
+		            MIN_RANK_FREQUENCY);
+}
+
+static int read_summary_flags(struct recording *r, const struct arguments *args, struct error *err)
+{
+	AUTO(buffer_release) struct buffer joined = {0};
+	const char *group = arguments_group(args, &joined);
+
+	if (arguments_has(args, "summary"))
+		return span_summer_new(group, &r->sums, &r->summer, err);
+	return group ? error_set(err, -EINVAL,
+	                         "--group merges the domains of a summary: add --summary")
+	             : 0;
 }
 
 static int read_flags(struct recording *r, const struct arguments *args, struct error *err)
@@ -80,8 +126,10 @@ static int read_flags(struct recording *r, const struct arguments *args, struct 
 	r->command = has_job ? args->job : NULL;
 	r->options.from_exec = has_job;
 	r->options.markers = arguments_has(args, "markers");
+	take_rank(r, args);
 	r->options.program = has_job ? args->job[0] : NULL;
-	if (arguments_number(args, "repeat", 1, MAX_REPEAT, &r->repeat, err) < 0 ||
+	if (read_summary_flags(r, args, err) < 0 ||
+	    arguments_number(args, "repeat", 1, MAX_REPEAT, &r->repeat, err) < 0 ||
 	    arguments_duration(args, "duration", NS_PER_MS, 365 * NS_PER_DAY, &r->duration, err) <
 	            0)
 		return err->code;
@@ -102,7 +150,7 @@ static int store_window(const struct batch *batch, void *context, struct error *
 			(void)interner_add_text(&r->warnings, batch_text(batch, note->key.message));
 	if (store_put(r->store, batch, err) < 0)
 		r->store_error = *err;
-	return 0;
+	return r->summer ? span_summer_add(r->summer, batch, err) : 0;
 }
 
 static int catch_signals(struct recording *r, struct error *err)
@@ -148,6 +196,18 @@ static int start_job(struct recording *r, struct error *err)
 	return 0;
 }
 
+static int join_ranks(struct recording *r, struct error *err)
+{
+	uint64_t sequence;
+
+	if (!r->rank.is_ranked)
+		return 0;
+	if (rank_join_run(&r->rank, r->store, &r->run, &sequence, err) < 0)
+		return err->code;
+	collector_join_run(r->collector, r->run.id, sequence);
+	return 0;
+}
+
 static int begin(struct recording *r, const struct arguments *args, struct error *err)
 {
 	if (r->command) {
@@ -163,7 +223,7 @@ static int begin(struct recording *r, const struct arguments *args, struct error
 	}
 	(void)signal(SIGXFSZ, SIG_IGN);
 	if (collector_start(&r->options, store_window, r, &r->collector, err) < 0 ||
-	    database_open_for_writing(args, &r->store, err) < 0 ||
+	    database_open_for_writing(args, &r->store, err) < 0 || join_ranks(r, err) < 0 ||
 	    store_check_save(r->store, &r->run.save, err) < 0 || catch_signals(r, err) < 0 ||
 	    (r->target >= 0 && collector_watch(r->collector, r->target, err) < 0) ||
 	    collector_restart_schedule(r->collector, err) < 0)
@@ -184,7 +244,7 @@ static int begin_again(struct recording *r, struct error *err)
 	r->run.joins_last = true;
 	job_release(&r->job);
 	if (job_prepare(&r->job, r->command, &r->heritage, err) < 0 ||
-	    collector_next_job(r->collector, r->job.pid, err) < 0)
+	    collector_next_job(r->collector, r->job.pid, err) < 0 || join_ranks(r, err) < 0)
 		return err->code;
 	return start_job(r, err);
 }
@@ -289,6 +349,28 @@ static void print_times(const struct recording *r)
 	log_info("%s", buffer_text(&line));
 }
 
+/* In one write, so that the tables of several ranks do not mix. */
+static void print_sums(struct recording *r)
+{
+	AUTO(buffer_release) struct buffer out = {0};
+	struct error err;
+
+	if (span_summer_finish(r->summer, &err) < 0) {
+		log_warning("there is no summary: %s", err.message);
+		return;
+	}
+	if (!r->sums.sums.count) {
+		log_info("the summary is empty: no GPU job ran, and tasks and calls need --markers "
+		         "or --trace");
+		return;
+	}
+	if (r->rank.is_ranked)
+		buffer_printf(&out, "rank %" PRId64 ":\n", r->rank.number);
+	span_summary_put_domains(&r->sums, SUMMARY_ROWS, &out);
+	buffer_putc(&out, '\n');
+	(void)io_write_all(STDERR_FILENO, out.data, out.size);
+}
+
 static void print_summary(struct recording *r, const struct arguments *args)
 {
 	const struct collect_status *status = collector_status(r->collector);
@@ -296,6 +378,8 @@ static void print_summary(struct recording *r, const struct arguments *args)
 
 	for (uint32_t id = 1; id < interner_count(&r->warnings); id++)
 		log_warning("%s", interner_text(&r->warnings, id));
+	if (r->summer)
+		print_sums(r);
 	if (!r->has_windows)
 		log_warning("it ended before --schedule began to collect: give a shorter DELAY");
 	if (r->repeat > 1)
@@ -304,6 +388,8 @@ static void print_summary(struct recording *r, const struct arguments *args)
 	          " memory_bytes=%" PRIu64,
 	          status->settled, status->settled_in_kernel, status->bpf_bytes,
 	          status->memory_bytes);
+	if (r->rank.is_ranked)
+		buffer_printf(&line, "rank %" PRId64 ": ", r->rank.number);
 	buffer_printf(&line, "%" PRIu64 " samples, ", status->samples);
 	/* Rounded down, so that 100% means every one. */
 	if (status->samples)
@@ -374,7 +460,7 @@ const struct command record_command = {
 	.examples = "flamewell record -- make -j8\n"
 		    "flamewell record --pid 4242 --duration 30s --save before\n"
 		    "flamewell record --repeat 10 --save new -- ./benchmark\n",
-	.flags = {collect_flags, record_flags, save_flags, database_flags},
+	.flags = {collect_flags, record_flags, group_flags, save_flags, database_flags},
 	.runs_job = true,
 	.run = run,
 };

@@ -6,6 +6,7 @@
 #include "cli/database.h"
 #include "cli/reading.h"
 #include "cli/remote.h"
+#include "cli/span_summary.h"
 
 #define SUBMITTER_FRAMES 4
 
@@ -20,16 +21,6 @@ static const struct flag flags[] = {
          0},
 	{0},
 };
-
-static void add_duration(struct table *table, int64_t duration, bool estimated)
-{
-	table_add(table, "%s%s", estimated ? "~" : "", duration_text((double)duration).text);
-}
-
-static void add_size(struct table *table, int64_t bytes)
-{
-	table_add(table, "%s", bytes ? size_text((double)bytes).text : "");
-}
 
 static bool is_users_code(const struct frame *frame)
 {
@@ -79,9 +70,9 @@ static void list_as_table(const struct spans *spans, struct table *table)
 		uint32_t texts[] = {source->domain, source->name, source->gpu, source->process};
 
 		table_add(table, "%s", time_text(row->start / 1000 * 1000).text);
-		add_duration(table, row->duration, row->estimated);
-		add_duration(table, row->wait, row->estimated);
-		add_size(table, row->bytes);
+		span_table_add_duration(table, row->duration, row->estimated);
+		span_table_add_duration(table, row->wait, row->estimated);
+		span_table_add_size(table, row->bytes);
 		add_texts(table, spans, texts, COUNT_OF(texts));
 		table_add(table, "%.0u", source->pid);
 		add_stack(table, spans, row, false);
@@ -111,27 +102,11 @@ static void list_as_csv(const struct spans *spans, struct table *table)
 	}
 }
 
-static void sums_as_table(const struct spans *spans, struct table *table)
-{
-	table->columns = "nnnnnnnnntt";
-	table_add_headings(table, "calls,total,self,min,p50,p99,max,wait,bytes,domain,name");
-	ARRAY_FOREACH(sum, spans->sums) {
-		int64_t times[] = {sum->total, sum->self, sum->min, sum->p50,
-		                   sum->p99,   sum->max,  sum->wait};
-
-		table_add_decimal(table, sum->calls, 0);
-		for (size_t i = 0; i < COUNT_OF(times); i++)
-			add_duration(table, times[i], sum->estimated);
-		add_size(table, sum->bytes);
-		add_texts(table, spans, (uint32_t[]){sum->domain, sum->name}, 2);
-	}
-}
-
 static void sums_as_csv(const struct spans *spans, struct table *table)
 {
-	table->columns = "ttnnnnnnnnntt";
+	table->columns = "ttnnnnnnnnnttn";
 	table_add_headings(table, "domain,name,calls,total,self,min,max,p50,p99,wait,bytes,"
-	                          "estimated,exact_percentiles");
+	                          "estimated,exact_percentiles,share");
 	ARRAY_FOREACH(sum, spans->sums) {
 		int64_t numbers[] = {sum->calls, sum->total, sum->self, sum->min,  sum->max,
 		                     sum->p50,   sum->p99,   sum->wait, sum->bytes};
@@ -140,6 +115,7 @@ static void sums_as_csv(const struct spans *spans, struct table *table)
 		add_numbers(table, numbers, COUNT_OF(numbers));
 		table_add(table, "%s", sum->estimated ? "true" : "false");
 		table_add(table, "%s", sum->exact_percentiles ? "true" : "false");
+		table_add_real(table, sum->share);
 	}
 }
 
@@ -154,9 +130,13 @@ static void put_table(const struct spans *spans, struct buffer *out)
 	put_time_range(extent->time, out);
 	if (!extent->matched)
 		return;
-	(spans->summary ? sums_as_table : list_as_table)(spans, &table);
 	buffer_putc(out, '\n');
-	table_put(&table, OUTPUT_TABLE, out);
+	if (spans->summary) {
+		span_summary_put_names(spans, out);
+	} else {
+		list_as_table(spans, &table);
+		table_put(&table, OUTPUT_TABLE, out);
+	}
 	if (spans->rows_left_out)
 		buffer_printf(out, "and %zu more; --top 0 shows all\n", spans->rows_left_out);
 }
@@ -173,13 +153,14 @@ static int run(const struct arguments *args, struct error *err)
 {
 	AUTO(store_closep) struct store *store = NULL;
 	AUTO(spans_release) struct spans spans = {0};
-	AUTO(buffer_release) struct buffer out = {0};
+	AUTO(buffer_release) struct buffer out = {0}, groups = {0};
 	struct query query = arguments_query(args);
 	struct span_query words = {.include = arguments_get(args, "include"),
 	                           .exclude = arguments_get(args, "exclude"),
 	                           .iterations = arguments_get(args, "iterations"),
 	                           .min_duration = arguments_get(args, "min-duration"),
 	                           .sort = arguments_get(args, "sort"),
+	                           .group = arguments_group(args, &groups),
 	                           .summary = arguments_has(args, "summary")};
 	enum output_format format;
 
@@ -203,7 +184,7 @@ const struct command spans_command = {
 	.summary = "List GPU jobs and other spans, or sum them by name",
 	.examples = "  flamewell spans --summary\n"
 		    "  flamewell spans --range 5m --min-duration 16ms --sort duration\n",
-	.flags = {range_flags, flags, FILTER_FLAGS_WITHOUT_TYPE, top_flags, format_flags,
-                  timeout_flags, database_flags, remote_flags},
+	.flags = {range_flags, flags, group_flags, FILTER_FLAGS_WITHOUT_TYPE, top_flags,
+                  format_flags, timeout_flags, database_flags, remote_flags},
 	.run = run,
 };

@@ -61,6 +61,7 @@ static void add_stored(struct gpu_readings *readings, const struct counter_serie
 static int read_stored(struct top_view *view, struct query query, int64_t until, struct error *err)
 {
 	AUTO(counter_table_release) struct counter_table table = {0};
+	AUTO(array_release) struct gpu_readings stored = {0};
 	char range[128];
 
 	(void)snprintf(range, sizeof(range), "%s..%s", time_text(until - KEEP_READINGS_NS).text,
@@ -68,9 +69,13 @@ static int read_stored(struct top_view *view, struct query query, int64_t until,
 	query.range = range;
 	if (query_counters(view->store, &query, NULL, 0, &table, err) < 0)
 		return err->code;
-	view->gpu.all.count = 0;
 	ARRAY_FOREACH(series, table.series)
-		add_stored(&view->gpu, series);
+		add_stored(&stored, series);
+	view->daemon_reads_gpus = stored.all.count;
+	if (!view->daemon_reads_gpus)
+		return 0;
+	ARRAY_FREE(view->gpu.all);
+	view->gpu = TAKE(stored, (struct gpu_readings){0});
 	meter_release(&view->meter);
 	view->meter = (struct gpu_meter){0};
 	return 0;
@@ -181,10 +186,12 @@ int top_view_update(struct top_view *view, struct error *err)
 	(void)snprintf(where, sizeof(where), "host=\"%s\"", system.nodename);
 	query.time.now = view->time = wall_now();
 	until = daemon_stored_until(view, system.nodename);
+	if (until && until != view->tried_until && read_stored(view, query, until, err) < 0)
+		return err->code;
+	view->tried_until = until;
+	until = view->daemon_reads_gpus ? until : 0;
 	if (!until)
 		read_directly(view);
-	else if (until != view->stored_until && read_stored(view, query, until, err) < 0)
-		return err->code;
 	view->stored_until = until;
 	drop_stale(&view->gpu, until ?: view->system.time);
 	ARRAY_FOREACH(process, view->system.processes)

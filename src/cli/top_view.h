@@ -14,6 +14,8 @@ struct top_view {
 
 	struct gpu_readings gpu; /* the latest of each counter, by GPU */
 	int64_t stored_until;    /* of the daemon's counters, if `gpu` is those; else 0 */
+	int64_t tried_until;
+	bool daemon_reads_gpus; /* it may store other counters alone */
 	struct gpu_meter meter;
 
 	struct report functions;

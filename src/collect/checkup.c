@@ -11,6 +11,7 @@
 #include "collect/events/inventory.h"
 #include "collect/markers/checkup.h"
 #include "collect/requirements.h"
+#include "collect/sampling/samplers.h"
 #include "profile/gpu_batch.h"
 #include "symbols/cache.h"
 #include "symbols/kallsyms.h"
@@ -157,6 +158,14 @@ static void check_uprobes(struct checkup *checkup)
 	            is_well ? "uprobes can be defined, for --trace" : err.message);
 }
 
+static void check_memory(struct checkup *checkup)
+{
+	bool is_well = kernel_shows_small_steps();
+
+	checkup_add(checkup, "memory", is_well ? CHECK_OK : CHECK_LIMITED, "%s",
+	            memory_source_text(is_well));
+}
+
 void checkup_run(struct checkup *checkup)
 {
 	bool can_sample;
@@ -174,6 +183,8 @@ void checkup_run(struct checkup *checkup)
 	for (size_t i = 0; !can_sample && i < 2; i++)
 		checkup_add(checkup, i ? "gpu" : "cpu", CHECK_FAILED,
 		            "not tried: mend what failed above");
+	if (can_sample)
+		check_memory(checkup);
 	check_gpu_counters(checkup);
 	check_event_counters(checkup);
 	check_uprobes(checkup);

@@ -251,6 +251,12 @@ int collector_restart_schedule(struct collector *c, struct error *err)
 	return update_state(c, err);
 }
 
+void collector_join_run(struct collector *c, const uint8_t run[RUN_ID_SIZE],
+                        uint64_t first_sequence)
+{
+	windows_join_run(&c->windows, run, first_sequence);
+}
+
 const uint8_t *collector_run_id(const struct collector *c)
 {
 	return c->windows.run;
@@ -276,7 +282,7 @@ static int take_options(struct collector *c, const struct collect_options *optio
 	return labels->failed ? error_nomem(err) : 0;
 }
 
-int collector_check_options(const struct collector *c, const struct collect_options *options,
+int collector_check_options(struct collector *c, const struct collect_options *options,
                             struct error *err)
 {
 	const struct collect_options *old = &c->options;
@@ -297,7 +303,7 @@ int collector_check_options(const struct collector *c, const struct collect_opti
 	if (fixed)
 		return error_set(err, -ENOTSUP,
 		                 "%s cannot change while it runs: restart flamewell serve", fixed);
-	if (samplers_check(&c->samplers, options, err) < 0)
+	if (samplers_check(&c->samplers, &c->probes, options, err) < 0)
 		return err->code;
 	return options->frequency == old->frequency ? 0
 	                                            : require_sample_rate(options->frequency, err);

@@ -29,8 +29,8 @@ int64_t collector_next_change(const struct collector *collector);
 int collector_restart_schedule(struct collector *collector, struct error *err);
 
 /* Whether COLLECT_SET can take these. */
-int collector_check_options(const struct collector *collector,
-                            const struct collect_options *options, struct error *err);
+int collector_check_options(struct collector *collector, const struct collect_options *options,
+                            struct error *err);
 /* Returns once the sink has had the windows that it closed. An error ends the collection. */
 int collector_request(struct collector *collector, enum collect_request request,
                       const struct collect_options *options, struct error *err);
@@ -40,6 +40,9 @@ int collector_finish(struct collector *collector, int64_t patience, struct error
 
 /* After collector_finish() of one job (`from_exec`), starts a new run for another. */
 int collector_next_job(struct collector *collector, pid_t pid, struct error *err);
+/* Makes its windows, from the open one on, part of a run that others record too. */
+void collector_join_run(struct collector *collector, const uint8_t run[RUN_ID_SIZE],
+                        uint64_t first_sequence);
 const uint8_t *collector_run_id(const struct collector *collector);
 
 const struct collect_status *collector_status(struct collector *collector);

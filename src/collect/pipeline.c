@@ -48,6 +48,8 @@ static int close_window(struct collector *c, int64_t time, bool is_last)
 	                          probes_dropped(&c->probes, DROPPED_GPU_SUBMISSIONS) +
 	                                  gpu_sources_skipped(&c->gpu_sources),
 	                          is_last ? INT64_MAX : time - GPU_JOB_TIMEOUT_NS);
+	if (c->options.origin == ORIGIN_DAEMON || c->options.sampled.memory)
+		resident_measure(&c->resident, &c->processes, &c->windows.open, time);
 	gpu_counters_flush(&c->counters, &c->processes, &c->windows.open, time);
 	markers_close_window(&c->markers, time);
 	event_history_flush(&c->event_counts, &c->windows.open,

@@ -15,6 +15,7 @@
 #include "collect/markers/markers.h"
 #include "collect/offcpu/offcpu.h"
 #include "collect/probes.h"
+#include "collect/sampling/resident.h"
 #include "collect/sampling/samplers.h"
 #include "collect/tracer.h"
 #include "collect/windows.h"
@@ -30,6 +31,7 @@ struct collector {
 	struct scope scope;
 	struct probes probes;
 	struct samplers samplers;
+	struct resident_meter resident;
 	struct sideband sideband;
 	struct tables tables;
 	struct images images;

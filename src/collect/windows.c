@@ -69,6 +69,17 @@ int windows_open(struct windows *windows, int64_t time)
 	return 0;
 }
 
+void windows_join_run(struct windows *windows, const uint8_t run[RUN_ID_SIZE],
+                      uint64_t first_sequence)
+{
+	memcpy(windows->run, run, RUN_ID_SIZE);
+	windows->sequence = first_sequence + 1;
+	if (!windows->open.batch)
+		return;
+	memcpy(windows->open.batch->run, run, RUN_ID_SIZE);
+	windows->open.batch->sequence = windows->sequence;
+}
+
 bool windows_repeats_time(const struct windows *windows, int64_t time)
 {
 	const struct window *window = &windows->open;

@@ -27,6 +27,10 @@ struct windows {
 int windows_open(struct windows *windows, int64_t time);
 int windows_close(struct windows *windows, int64_t time);
 
+/* No stack may have been added to the open window yet. */
+void windows_join_run(struct windows *windows, const uint8_t run[RUN_ID_SIZE],
+                      uint64_t first_sequence);
+
 /* Whether the wall clock has been set, or the machine suspended, since the open window began. */
 bool windows_clock_jumped(const struct windows *windows);
 

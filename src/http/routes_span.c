@@ -11,6 +11,7 @@ static int spans(struct request *request, struct error *err)
 	                           .iterations = request_parameter(request, "iterations"),
 	                           .min_duration = request_parameter(request, "min_duration"),
 	                           .sort = request_parameter(request, "sort"),
+	                           .group = request_parameter(request, "group"),
 	                           .summary = request_switch(request, "summary"),
 	                           .top = request_integer(request, "top")};
 
@@ -22,6 +23,8 @@ static int spans(struct request *request, struct error *err)
 
 static const struct parameter span_words[] = {
 	SWITCH_WORD("summary", "Sum the spans by name."),
+	TEXT_WORD("group", "In a summary, merge the domains in which a regular expression is "
+                           "found. Commas part several."),
 	TEXT_WORD("include", "Keep the spans whose name has this regular expression."),
 	TEXT_WORD("exclude", "Drop the spans whose name has this regular expression."),
 	TEXT_WORD("iterations", "Which occurrences of each name to keep, such as 2-5."),
@@ -32,6 +35,12 @@ static const struct parameter span_words[] = {
 
 static const struct field span_fields[] = {
 	ALL_OF(answer_fields),
+	OBJECT("domains?", "[object]", "In a summary, the sums of each domain or group.",
+               FIELD("domain", "string", "Its name, or its group's pattern."),
+               FIELD("calls", "integer", "How many spans."),
+               FIELD("total", "integer", "The sum of their durations."),
+               FIELD("self", "integer", "That less the durations of nested spans."),
+               FIELD("share", "number", "Of the self time of all domains.")),
 	OBJECT("rows", "[object]", "A span or, in a summary, a name. Times are in nanoseconds.",
                FIELD("domain", "string", "Such as gpu."),
                FIELD("name", "string", "The span's name."),
@@ -52,6 +61,7 @@ static const struct field span_fields[] = {
                FIELD("stack?", "[string]", "What began a span, root first."),
                FIELD("calls?", "integer", "In a summary, how many spans."),
                FIELD("total?", "integer", "In a summary, the sum of their durations."),
+               FIELD("share?", "number", "In a summary, of its domain's self time."),
                FIELD("min?", "integer", "In a summary, the shortest."),
                FIELD("max?", "integer", "In a summary, the longest."),
                FIELD("p50?", "integer", "In a summary, the median."),

@@ -258,6 +258,16 @@ static struct span_source source_of(struct search *search, const struct batch *b
 	return source;
 }
 
+static struct span_row row_of(const struct span_group *group, const struct span *span)
+{
+	return (struct span_row){.start = span->start,
+	                         .duration = span->duration,
+	                         .wait = span->wait,
+	                         .self = span->self,
+	                         .bytes = span->bytes,
+	                         .estimated = group->key.estimated};
+}
+
 static int read_group(struct search *search, struct reader *reader, struct name_state *name,
                       const struct span_group *group, struct error *err)
 {
@@ -266,14 +276,9 @@ static int read_group(struct search *search, struct reader *reader, struct name_
 	if (reader_resolve_nodes(reader, err) < 0)
 		return err->code;
 	ARRAY_FOREACH(span, group->kept) {
-		struct span_row row = {.start = span->start,
-		                       .duration = span->duration,
-		                       .wait = span->wait,
-		                       .self = span->self,
-		                       .bytes = span->bytes,
-		                       .source = source,
-		                       .estimated = group->key.estimated};
+		struct span_row row = row_of(group, span);
 
+		row.source = source;
 		if (!is_in_range(reader, span->start + span->duration) ||
 		    !reader_accepts_stack(reader, span->stack))
 			continue;
@@ -310,10 +315,51 @@ static int finish_name(struct search *search, struct name_state *name, struct er
 	for (size_t at = search->filter.first - 1; at < name->earliest.count; at++)
 		if (add_match(search, name, &name->earliest.items[at], err) < 0)
 			return err->code;
-	if (!name->tally.sum.calls)
-		return 0;
-	span_tally_finish(&name->tally);
-	return ARRAY_PUSH(search->spans->sums, name->tally.sum) < 0 ? error_nomem(err) : 0;
+	return 0;
+}
+
+/* The first of the names that a group makes alike takes in the others. */
+static int merge_groups(struct search *search, struct error *err)
+{
+	AUTO(map_release) struct map firsts = {0};
+
+	ARRAY_FOREACH(name, search->names) {
+		struct span_sum *sum = &name->tally.sum;
+		const char *domain = spans_text(search->spans, sum->domain);
+		struct span_tally *first;
+		uint64_t id;
+
+		if (!sum->calls)
+			continue;
+		if (domain_groups_apply(&search->filter.groups, &domain, err) < 0)
+			return err->code;
+		sum->domain = keep(search, domain);
+		id = (uint64_t)sum->domain << 32 | sum->name;
+		first = map_get_pointer(&firsts, id);
+		if ((first ? span_tally_merge(first, &name->tally)
+		           : map_put_pointer(&firsts, id, &name->tally)) < 0)
+			return error_nomem(err);
+		if (first)
+			sum->calls = 0;
+	}
+	return 0;
+}
+
+static int finish_sums(struct search *search, struct error *err)
+{
+	if (search->filter.groups.all.count && merge_groups(search, err) < 0)
+		return err->code;
+	ARRAY_FOREACH(name, search->names) {
+		if (!name->tally.sum.calls)
+			continue;
+		span_tally_finish(&name->tally);
+		if (ARRAY_PUSH(search->spans->sums, name->tally.sum) < 0)
+			return error_nomem(err);
+	}
+	if (spans_sum_domains(search->spans) < 0)
+		return error_nomem(err);
+	SORT_AND_CUT(search, search->spans->sums, compare_sums);
+	return 0;
 }
 
 /* A list of the longest few misses nothing if what was dropped is no longer than its last. */
@@ -336,7 +382,8 @@ static int finish(struct span_sink *sink, struct error *err)
 		if (finish_name(search, name, err) < 0)
 			return err->code;
 	SORT_AND_CUT(search, spans->rows, compare_rows);
-	SORT_AND_CUT(search, spans->sums, compare_sums);
+	if (finish_sums(search, err) < 0)
+		return err->code;
 	if (!list_is_whole(search))
 		warn_of_cap(search, "the list lacks shorter ones; a summary counts them all");
 	sink->saw_any = search->names.count > 0;
@@ -377,10 +424,60 @@ int query_spans(struct store *store, const struct query *query, const struct spa
 	return query_merge(store, &typed, &options, &ret->answer, err);
 }
 
+struct span_summer {
+	struct search search;
+};
+
+int span_summer_new(const char *group, struct spans *ret_spans, struct span_summer **ret,
+                    struct error *err)
+{
+	struct span_query words = {.group = group, .summary = true};
+
+	*ret = calloc(1, sizeof(**ret));
+	if (!*ret)
+		return error_nomem(err);
+	(*ret)->search.spans = ret_spans;
+	ret_spans->summary = true;
+	return span_filter_parse(NULL, &words, &(*ret)->search.filter, err);
+}
+
+int span_summer_add(struct span_summer *summer, const struct batch *batch, struct error *err)
+{
+	ARRAY_FOREACH(group, batch->span_groups) {
+		struct span_sum rest = span_group_dropped(group);
+		struct name_state *name = NULL;
+
+		if (find_name(&summer->search, batch, &group->key, &name, err) < 0)
+			return err->code;
+		ARRAY_FOREACH(span, group->kept) {
+			struct span_row row = row_of(group, span);
+
+			if (add_match(&summer->search, name, &row, err) < 0)
+				return err->code;
+		}
+		if (rest.calls > 0 && span_tally_add_dropped(&name->tally, &rest, group) < 0)
+			return error_nomem(err);
+	}
+	return 0;
+}
+
+int span_summer_finish(struct span_summer *summer, struct error *err)
+{
+	return finish_sums(&summer->search, err);
+}
+
+void span_summer_free(struct span_summer *summer)
+{
+	if (summer)
+		search_release(&summer->search);
+	free(summer);
+}
+
 void spans_release(struct spans *spans)
 {
 	answer_release(&spans->answer);
 	ARRAY_FREE(spans->rows);
 	ARRAY_FREE(spans->sums);
+	ARRAY_FREE(spans->domains);
 	tree_release(&spans->stacks);
 }

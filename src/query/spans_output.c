@@ -53,14 +53,32 @@ static void put_row(const struct spans *spans, const struct span_row *row, struc
 	json_close(out, '}');
 }
 
+static void put_totals(const struct span_sum *sum, struct buffer *out)
+{
+	json_integer(out, "calls", sum->calls);
+	json_integer(out, "total", sum->total);
+	json_integer(out, "self", sum->self);
+	json_real(out, "share", sum->share);
+}
+
+static void put_domains(const struct spans *spans, struct buffer *out)
+{
+	json_open(out, "domains", '[');
+	ARRAY_FOREACH(domain, spans->domains) {
+		json_open(out, NULL, '{');
+		json_string(out, "domain", spans_text(spans, domain->domain));
+		put_totals(domain, out);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+}
+
 static void put_sum(const struct spans *spans, const struct span_sum *sum, struct buffer *out)
 {
 	json_open(out, NULL, '{');
 	json_string(out, "domain", spans_text(spans, sum->domain));
 	json_string(out, "name", spans_text(spans, sum->name));
-	json_integer(out, "calls", sum->calls);
-	json_integer(out, "total", sum->total);
-	json_integer(out, "self", sum->self);
+	put_totals(sum, out);
 	json_integer(out, "min", sum->min);
 	json_integer(out, "max", sum->max);
 	json_integer(out, "p50", sum->p50);
@@ -76,6 +94,8 @@ void spans_put_json(const struct spans *spans, struct buffer *out)
 {
 	json_open(out, NULL, '{');
 	answer_put_json(&spans->answer, out);
+	if (spans->summary)
+		put_domains(spans, out);
 	json_open(out, "rows", '[');
 	ARRAY_FOREACH(row, spans->rows)
 		put_row(spans, row, out);

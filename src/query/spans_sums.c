@@ -37,6 +37,47 @@ int span_tally_add_dropped(struct span_tally *tally, const struct span_sum *sum,
 	return 0;
 }
 
+int span_tally_merge(struct span_tally *tally, const struct span_tally *more)
+{
+	add_sum(&tally->sum, &more->sum);
+	ARRAY_FOREACH(duration, more->durations)
+		if (ARRAY_PUSH(tally->durations, *duration) < 0)
+			return -ENOMEM;
+	MAP_FOREACH(entry, &more->buckets)
+		if (count_in_bucket(tally, entry->key, entry->value) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+static int most_self_first(const void *a, const void *b)
+{
+	const struct span_sum *x = a, *y = b;
+
+	return COMPARE(y->self, x->self) ?: COMPARE(x->domain, y->domain);
+}
+
+int spans_sum_domains(struct spans *spans)
+{
+	AUTO(map_release) struct map positions = {0};
+	int64_t self = 0;
+
+	ARRAY_FOREACH(sum, spans->sums) {
+		if (!map_get(&positions, sum->domain) &&
+		    (ARRAY_PUSH(spans->domains, (struct span_sum){.domain = sum->domain}) < 0 ||
+		     map_put(&positions, sum->domain, spans->domains.count) < 0))
+			return -ENOMEM;
+		add_sum(&spans->domains.items[map_get(&positions, sum->domain) - 1], sum);
+		self = saturating_add(self, sum->self);
+	}
+	ARRAY_FOREACH(sum, spans->sums)
+		sum->share = share_of(
+			sum->self, spans->domains.items[map_get(&positions, sum->domain) - 1].self);
+	ARRAY_FOREACH(domain, spans->domains)
+		domain->share = share_of(domain->self, self);
+	ARRAY_SORT(spans->domains, most_self_first);
+	return 0;
+}
+
 static int rising(const void *a, const void *b)
 {
 	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);

@@ -81,6 +81,11 @@ int span_filter_parse(const char *type, const struct span_query *words, struct s
 		return err->code;
 	if (words->min_duration && duration_parse(words->min_duration, &ret->min_duration, err) < 0)
 		return error_set(err, -EINVAL, "in the minimum duration, %s", err->message);
+	if (words->group && !words->summary)
+		return error_set(err, -EINVAL,
+		                 "group merges the domains of a summary: ask for one");
+	if (domain_groups_parse(words->group, &ret->groups, err) < 0)
+		return err->code;
 	return parse_sort(words, ret, err);
 }
 
@@ -88,6 +93,7 @@ void span_filter_release(struct span_filter *filter)
 {
 	pattern_free(filter->include);
 	pattern_free(filter->exclude);
+	domain_groups_release(&filter->groups);
 }
 
 int span_filter_takes(const struct span_filter *filter, const char *domain, const char *name,

@@ -3,10 +3,12 @@
 
 #include "query/pattern.h"
 #include "query/spans.h"
+#include "query/spans_groups.h"
 
 struct span_filter {
 	const char *domain; /* NULL for all */
 	struct pattern *include, *exclude;
+	struct domain_groups groups;
 	int64_t first, last; /* iterations, from 1; `last` is 0 when there is no end */
 	int64_t min_duration;
 	size_t sort_offset; /* of an int64_t in a row or a sum, unless `by_name` */

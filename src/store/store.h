@@ -44,8 +44,20 @@ struct run {
 	int64_t start, end; /* widened to cover its batches */
 	bool whole_job;     /* it saw a job from start to end, so diffs compare time per run */
 	bool joins_last; /* it repeats the run that this handle finished before: both are @last */
+	/* How many processes record it together, as ranks do; 0 for one. It is whole once all are.
+	 */
+	int64_t parts;
 	struct save save;
 };
+
+#define UNKNOWN_PARTS INT64_MAX
+
+/*
+ * For a run of several parts. Returns 1 if it has had a window numbered from `first` up to `end`,
+ * else 0. If another part has saved the snapshot already, `run` is set to append to it.
+ */
+int store_join_run(struct store *store, struct run *run, uint64_t first, uint64_t end,
+                   struct error *err);
 
 /* -EINVAL for a name that is not allowed, -EEXIST for one that is taken. */
 int store_check_save(struct store *store, const struct save *save, struct error *err);

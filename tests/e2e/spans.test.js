@@ -126,3 +126,25 @@ test('every output marks estimates, and nothing else', async (box) => {
     assert.equal((await fetch(`${server.url}/api/v1/export?where=comm=${comm}`)).headers.has('Flamewell-Warning'), estimated);
   }
 });
+
+test('a summary gives shares by domain, and a group merges domains', async (box) => {
+  load(box, TRACE);
+  const domains = (answer) => answer.domains.map((one) => [one.domain, one.calls, one.self / MS, one.share]);
+  const plain = box.json(['spans', '--summary', '--top', '1']);
+  assert.deepEqual(domains(plain).slice(0, 2), [['gpu', 4, 36, 0.8], ['gpu-fence', 1, 9, 0.2]]);
+  assert.equal(plain.rows[0].share.toFixed(3), '0.778');
+
+  const merged = box.json(['spans', '--summary', '--group', '^gpu$|fence', '--group', 'v{1,2}blank|gpu']);
+  assert.deepEqual(domains(merged), [['^gpu$|fence', 5, 45, 1], ['v{1,2}blank|gpu', 2, 0, 0]]);
+  assert.equal(merged.rows.find((row) => row.name === 'fence wait').share, 0.2);
+  const server = await box.serve(['--no-collect']);
+  const group = encodeURIComponent('^gpu$|fence,v{1,2}blank|gpu');
+  assert.deepEqual((await server.get(`/api/v1/spans?range=all&summary=1&group=${group}`)).rows, merged.rows);
+
+  for (const [args, message] of [
+    [['spans', '--group', 'gpu'], /domains of a summary/],
+    [['spans', '--summary', '--group', 'gpu,'], /needs a pattern/],
+    [['record', '--group', 'gpu', '--', 'true'], /add --summary/],
+    [['record', '--summary', '--group', '(', '--', 'true'], /\(/],
+  ]) assert.match(box.flamewell(args, { status: 2 }).stderr, message);
+});

@@ -12,10 +12,6 @@
 #define FOLD_PAGES_PER_CPU 2
 #define MIN_RUNNING_SHARE 0.99
 
-#define FAULTS_ONLY                                                                                \
-	"a fault counts as one page here, so populated memory and the file pages around a fault "  \
-	"are missing: Linux 6.2 and later show them"
-
 static const char *name_of(const char *type)
 {
 	return type + strlen(EVENT_TYPE_PREFIX);
@@ -36,19 +32,26 @@ static int load(struct bpf_object_skeleton *skeleton, const struct probes *probe
 	return 0;
 }
 
+/* Told which BTF to use, libbpf does not search the modules', which takes CAP_SYS_ADMIN. */
+static const struct bpf_object_open_opts open_options = {
+	.sz = sizeof(open_options), .btf_custom_path = "/sys/kernel/btf/vmlinux"};
+
 static int need_events_program(struct samplers *samplers, const struct probes *probes,
                                struct error *err)
 {
 	if (samplers->events_program)
 		return 0;
-	samplers->events_program = events_bpf__open();
+	samplers->events_program = events_bpf__open_opts(&open_options);
 	if (!samplers->events_program)
 		return error_nomem(err);
-	return load(samplers->events_program->skeleton, probes, "events", err);
+	if (load(samplers->events_program->skeleton, probes, "events", err) == 0)
+		return 0;
+	events_bpf__destroy(TAKE_PTR(samplers->events_program));
+	return err->code;
 }
 
 /* Where a task keeps its small steps to itself, or one CPU needs no shares, they cannot be seen. */
-static bool kernel_shows_small_steps(void)
+bool kernel_shows_small_steps(void)
 {
 	struct btf *btf = btf__load_vmlinux_btf();
 	bool shows = btf && btf__find_by_name_kind(btf, "mm_rss_stat", BTF_KIND_STRUCT) < 0 &&
@@ -58,18 +61,31 @@ static bool kernel_shows_small_steps(void)
 	return shows;
 }
 
+const char *memory_source_text(bool shows_small_steps)
+{
+	if (shows_small_steps)
+		return "growth is measured by the kernel's own counts of resident pages";
+	return "a fault counts as one page on this kernel, so populated memory and the file pages "
+	       "around a fault are missing: Linux 6.2 and later show them";
+}
+
 static int prepare_memory(struct samplers *samplers, const struct probes *probes, struct error *err)
 {
 	if (samplers->memory_program)
 		return 0;
-	samplers->memory_program = memory_bpf__open();
+	if (!samplers->faults.taps.count && !kernel_shows_small_steps() &&
+	    (need_events_program(samplers, probes, err) < 0 ||
+	     sampled_event_open(&samplers->faults, "page-faults", 1, err) < 0)) {
+		sampled_event_close(&samplers->faults);
+		return err->code;
+	}
+	samplers->memory_program = memory_bpf__open_opts(&open_options);
 	if (!samplers->memory_program)
 		return error_nomem(err);
-	if (!kernel_shows_small_steps() &&
-	    (sampled_event_open(&samplers->faults, "page-faults", 1, err) < 0 ||
-	     need_events_program(samplers, probes, err) < 0))
-		return err->code;
-	return load(samplers->memory_program->skeleton, probes, "memory", err);
+	if (load(samplers->memory_program->skeleton, probes, "memory", err) == 0)
+		return 0;
+	memory_bpf__destroy(TAKE_PTR(samplers->memory_program));
+	return err->code;
 }
 
 static bool is_open(const struct samplers *samplers, const struct collect_options *options,
@@ -81,18 +97,19 @@ static bool is_open(const struct samplers *samplers, const struct collect_option
 	        samplers->events[stream].trigger != TRIGGER_PERIOD);
 }
 
-int samplers_check(const struct samplers *samplers, const struct collect_options *options,
-                   struct error *err)
+int samplers_check(struct samplers *samplers, const struct probes *probes,
+                   const struct collect_options *options, struct error *err)
 {
 	for (unsigned i = 0; i < options->sampled.event_count; i++) {
 		AUTO(sampled_event_close) struct sampled_event trial = {0};
 
 		if (!is_open(samplers, options, i) &&
-		    sampled_event_open(&trial, name_of(options->sampled.events[i]),
-		                       options->frequency, err) < 0)
+		    (sampled_event_open(&trial, name_of(options->sampled.events[i]),
+		                        options->frequency, err) < 0 ||
+		     need_events_program(samplers, probes, err) < 0))
 			return err->code;
 	}
-	return 0;
+	return options->sampled.memory ? prepare_memory(samplers, probes, err) : 0;
 }
 
 int samplers_prepare(struct samplers *samplers, const struct probes *probes,
@@ -282,7 +299,8 @@ void samplers_close_window(struct samplers *samplers, struct window *window, str
 			scale_multiplexed(window, type_of(samplers, i), share, labels);
 	}
 	if (samplers->types.memory && samplers->faults.taps.count)
-		window_add_note(window, "memory", labels, "faults-only", FAULTS_ONLY, 0);
+		window_add_note(window, "memory", labels, "faults-only", memory_source_text(false),
+		                0);
 }
 
 void samplers_describe(const struct samplers *samplers, struct collect_status *status)
@@ -295,9 +313,7 @@ void samplers_describe(const struct samplers *samplers, struct collect_status *s
 		source = &status->sources[status->source_count++];
 		*source = (struct source_status){.name = "memory", .active = true};
 		text_copy(source->detail, sizeof(source->detail),
-		          samplers->faults.taps.count
-		                  ? FAULTS_ONLY
-		                  : "stacks that make a resident set grow, by the kernel's counts");
+		          memory_source_text(!samplers->faults.taps.count));
 	}
 	if (!samplers->types.event_count)
 		return;

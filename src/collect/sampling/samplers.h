@@ -16,9 +16,9 @@ struct samplers {
 	uint64_t lost_noted[STREAM_COUNT], lost;
 };
 
-/* Whether samplers_start() could open these types. */
-int samplers_check(const struct samplers *samplers, const struct collect_options *options,
-                   struct error *err);
+/* Whether samplers_prepare() would succeed. It may load programs, but changes no sampling. */
+int samplers_check(struct samplers *samplers, const struct probes *probes,
+                   const struct collect_options *options, struct error *err);
 
 /* Loads and opens what `options` asks for, and closes the rest. Nothing is sampled yet. */
 int samplers_prepare(struct samplers *samplers, const struct probes *probes,
@@ -34,6 +34,10 @@ void samplers_take(const struct samplers *samplers, struct window *window,
                    const struct stack_record *record, struct trace *trace);
 /* Notes what the window lacks. `labels` are those of the host. */
 void samplers_close_window(struct samplers *samplers, struct window *window, struct labels labels);
+
+/* How well `memory` can be measured here, and that in words. */
+bool kernel_shows_small_steps(void);
+const char *memory_source_text(bool shows_small_steps);
 
 /* Adds a source for the memory and one for the events, if they are asked for. */
 void samplers_describe(const struct samplers *samplers, struct collect_status *status);

@@ -72,6 +72,7 @@ static inline bool db_failed(const struct store *store)
 int schema_prepare(struct store *store, enum store_access access, struct error *err);
 
 /* In snapshot.c. Both work inside the caller's transaction. */
+bool snapshot_has_run(struct store *store, const char *name, int64_t run);
 void snapshot_save_run(struct store *store, const struct save *save, int64_t run);
 void snapshot_save_blocks(struct store *store, const struct save *save,
                           const struct block_list *list, struct time_range time, const char *where);

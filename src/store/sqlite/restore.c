@@ -9,7 +9,7 @@ static int64_t join_job(struct store *store, const struct batch *batch, bool who
 	                      batch->origin == ORIGIN_DAEMON ? ORIGIN_IMPORT : batch->origin,
 	                      time_of_batch(batch->start, batch->end));
 
-	(void)db_run(store, "UPDATE run SET whole_job = 1 WHERE id = ? AND ? AND NOT whole_job",
+	(void)db_run(store, "UPDATE run SET whole_job = 1 WHERE id = ? AND ? AND whole_job < 1",
 	             "in", run, whole_job);
 	(void)db_run(
 		store,

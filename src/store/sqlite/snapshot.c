@@ -130,6 +130,14 @@ static bool read_time(struct store *store, const char *sql, int64_t id, struct t
 	return found;
 }
 
+bool snapshot_has_run(struct store *store, const char *name, int64_t run)
+{
+	return name && db_run(store,
+	                      "SELECT 1 FROM block b CROSS JOIN pin p WHERE b.run = ?"
+	                      " AND p.snapshot = ? AND p.block = b.id LIMIT 1",
+	                      "ii", run, find_named(store, name));
+}
+
 void snapshot_save_run(struct store *store, const struct save *save, int64_t run)
 {
 	struct time_range time;

@@ -317,9 +317,27 @@ int store_put(struct store *store, const struct batch *batch, struct error *err)
 	return db_finish(store, err);
 }
 
+int store_join_run(struct store *store, struct run *run, uint64_t first, uint64_t end,
+                   struct error *err)
+{
+	int64_t id = db_run(store, "SELECT id FROM run WHERE uuid = ?", "b", run->id,
+	                    (size_t)RUN_ID_SIZE);
+	bool has_part = db_run(
+		store,
+		"SELECT EXISTS (SELECT 1 FROM block WHERE run = ?1 AND sequence >= ?2 AND sequence "
+		"< ?3)"
+		" OR EXISTS (SELECT 1 FROM expired WHERE run = ?1 AND first >= ?2 AND first < ?3)",
+		"iii", id, first, end);
+
+	if (!has_part && snapshot_has_run(store, run->save.name, id))
+		run->save.mode = SAVE_APPEND;
+	return db_finish(store, err) ?: has_part;
+}
+
 int store_finish_run(struct store *store, const struct run *run, struct batch *const *batches,
                      size_t count, struct error *err)
 {
+	struct save save = run->save;
 	int64_t id, used;
 
 	db_begin(store);
@@ -329,12 +347,16 @@ int store_finish_run(struct store *store, const struct run *run, struct batch *c
 	id = put_run(store, run->id, run->origin, time_of_batch(run->start, run->end));
 	if (!run->joins_last || !store->last_job)
 		store->last_job = id;
+	/* Until the last part is whole too, `whole_job` counts down from 0. */
 	(void)db_run(
 		store,
-		"UPDATE run SET whole_job = ?, job = ?,"
-		" finish_order = (SELECT ifnull(max(finish_order), 0) + 1 FROM run) WHERE id = ?",
-		"nii", run->whole_job, store->last_job, id);
-	snapshot_save_run(store, &run->save, id);
+		"UPDATE run SET whole_job = iif(?1 - min(whole_job, 0) >= ?4, 1, min(whole_job, 0) "
+		"- ?1), job = ?2,"
+		" finish_order = (SELECT ifnull(max(finish_order), 0) + 1 FROM run) WHERE id = ?3",
+		"niii", run->whole_job, store->last_job, id, MAX(run->parts, 1));
+	if (run->parts && snapshot_has_run(store, save.name, id))
+		save.mode = SAVE_APPEND;
+	snapshot_save_run(store, &save, id);
 	expire_after_write(store, used, false);
 	return db_finish(store, err);
 }
