@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import path from 'node:path';
 
-import { assertBetween, FLAMEWELL, test, WORKLOADS } from '../lib/harness.js';
+import { assertBetween, FLAMEWELL, ROOT, test, WORKLOADS } from '../lib/harness.js';
 
 const MPIRUN = ['mpirun', '--allow-run-as-root', '--oversubscribe', '--mca', 'oob_tcp_if_include', 'lo'];
 const CALLS = 'event:syscalls:sys_enter_getppid';
@@ -65,4 +65,13 @@ test('each launcher\'s variables give the rank, and many ranks on a host sample 
     assert.ok(report.samples > 0, `samples of rank ${rank}`);
     assertBetween(report.samples / report.total * 1e9, rate * 0.8, rate * 1.2, 'the rate');
   }
+});
+
+test('--summary prints the sums of this recording alone, to stderr', ['bpf'], (sandbox) => {
+  build(sandbox);
+  sandbox.flamewell(['import', path.join(ROOT, 'tests/fixtures/gpu-trace.txt'), '--save', 'job']);
+  const done = sandbox.flamewell(['record', '--summary', '--group', 'libc|gpu', '--trace', 'libc.so.6:getppid', '--repeat', '2',
+    '--save', 'job', '--append', '--', './grow', 'calls', '25']);
+  assert.equal(done.stdout, '');
+  assert.match(done.stderr, /^ +50 .* 100\.0% +libc\|gpu\n\nlibc\|gpu:\ncalls .*\n +50 .* 100\.0% .* getppid\n\n/m);
 });

@@ -77,9 +77,9 @@ test('spans are filtered, sorted and summed, alike by the command and over HTTP'
   }
 
   const summary = box.json(['spans', '--summary', '--type', 'gpu']);
-  assert.deepEqual(summary.rows[0], {
+  assert.deepEqual({ ...summary.rows[0], share: summary.rows[0].share.toFixed(3) }, {
     domain: 'gpu', name: 'gfx', calls: 3, total: 28 * MS, self: 28 * MS, min: 3 * MS, max: 20 * MS, p50: 5 * MS, p99: 20 * MS,
-    wait: 24 * MS, bytes: 0, estimated: false, exact_percentiles: true,
+    wait: 24 * MS, bytes: 0, estimated: false, exact_percentiles: true, share: '0.778',
   });
   const server = await box.serve(['--no-collect']);
   assert.deepEqual(await server.get('/api/v1/spans?summary&type=gpu'), summary);

@@ -2,7 +2,6 @@
  * Grows in each of the ways that a process can, in a function of its own. The arguments are pairs
  * of a way and a size in MiB.
  */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
