@@ -18,19 +18,18 @@ struct encoding {
 	int index, cpu, flags, padding;
 };
 
-#define FUNCTION(name) __typeof__(pfm_##name) *(name)
 #define FIND(name) (pfm.name = dlsym(library, "pfm_" #name))
 
 static struct {
 	bool is_loaded;
-	FUNCTION(initialize);
-	FUNCTION(strerror);
-	FUNCTION(find_event);
-	FUNCTION(get_os_event_encoding);
-	FUNCTION(get_pmu_info);
-	FUNCTION(get_event_info);
-	FUNCTION(get_event_next);
-	FUNCTION(get_event_attr_info);
+	__typeof__(pfm_initialize) *initialize;
+	__typeof__(pfm_strerror) *strerror;
+	__typeof__(pfm_find_event) *find_event;
+	__typeof__(pfm_get_os_event_encoding) *get_os_event_encoding;
+	__typeof__(pfm_get_pmu_info) *get_pmu_info;
+	__typeof__(pfm_get_event_info) *get_event_info;
+	__typeof__(pfm_get_event_next) *get_event_next;
+	__typeof__(pfm_get_event_attr_info) *get_event_attr_info;
 } pfm;
 
 static void load(void)
