@@ -12,6 +12,7 @@ static void shell(const char *script)
 	char command[512];
 
 	(void)snprintf(command, sizeof(command), "cd %s && %s", root, script);
+	/* NOLINTNEXTLINE(cert-env33-c): the scripts are the fixed ones below. */
 	if (system(command) != 0)
 		abort();
 }

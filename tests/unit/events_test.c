@@ -70,6 +70,7 @@ static void shell(const char *script)
 	              "set -e; cd %s; D=sys/bus/event_source/devices; "
 	              "put() { mkdir -p ${1%%/*}; echo \"$2\" >$1; }; %s",
 	              root, script);
+	/* NOLINTNEXTLINE(cert-env33-c): the scripts are the fixed ones below. */
 	assert_int_equal(system(buffer_text(&command)), 0);
 }
 
