@@ -10,7 +10,10 @@
 #include "markers/opencl.h"
 
 #define EXIT_STEP_NS 1000000
-#define EXIT_PATIENCE_STEPS 50
+#define EXIT_PATIENCE_STEPS 200
+/* Drivers with no timer give 0, or count up from it. */
+#define EARLIEST_DEVICE_TIME 1000
+#define COARSEST_TICK_NS 10000000
 
 struct followed {
 	struct marker_device_span span;
@@ -72,7 +75,11 @@ static bool take_times(struct followed *work, cl_event event)
 
 	if (!read_time(event, CL_PROFILING_COMMAND_QUEUED, &queued) ||
 	    !read_time(event, CL_PROFILING_COMMAND_START, &start) ||
-	    !read_time(event, CL_PROFILING_COMMAND_END, &end) || start < 0 || end < start)
+	    !read_time(event, CL_PROFILING_COMMAND_END, &end) || start < EARLIEST_DEVICE_TIME ||
+	    end < start)
+		return false;
+	/* Far longer than the time since the call: its clock wrapped, or is not in nanoseconds. */
+	if ((end - start) / 2 > marker_now() - work->called + COARSEST_TICK_NS)
 		return false;
 	if (queued <= 0 || queued > start)
 		queued = start;

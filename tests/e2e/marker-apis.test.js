@@ -79,6 +79,16 @@ for (const [compiler, env] of [['clang', {}], ['gcc', { LD_PRELOAD: LIBOMP }]]) 
   });
 }
 
+test('OpenMP: a stripped program\'s regions stay apart, and libgomp gets its cure', ['bpf', LIBOMP], (sandbox) => {
+  sandbox.run(['strip', buildPeer(sandbox, 'openmp', { compiler: 'clang' })]);
+  const { sums } = record(sandbox, ['./openmp'], { KMP_BLOCKTIME: '0' });
+  const regions = Object.entries(callsOf(sums)).filter(([name]) => /^openmp parallel \(openmp\+0x[0-9a-f]+\)$/.test(name));
+  assert.deepEqual(regions.map(([, calls]) => calls).sort(), [1, 300, 300]);
+
+  const { stderr } = sandbox.flamewell(['record', '--markers', '--', 'true', buildPeer(sandbox, 'openmp')]);
+  assert.match(stderr, /libgomp reports no OpenMP regions.*LD_PRELOAD=libomp\.so\.5/);
+});
+
 test('a user\'s own tools keep their places', ['bpf', LIBOMP], (sandbox) => {
   const tool = buildPeer(sandbox, 'other_tool');
   const env = { OMP_TOOL_LIBRARIES: tool, NVTX_INJECTION64_PATH: '/opt/own.so', KMP_BLOCKTIME: '0' };

@@ -55,6 +55,13 @@ test('the program and its own layer see no difference, whether or not anybody li
   assert.equal(sandbox.json(['report', '--type', 'gpu']).samples, truth.match(/references/g).length);
 });
 
+test('work that never ends is counted as lost', ['bpf', POCL], (sandbox) => {
+  sandbox.flamewell(['record', '--markers', '--freq', '49', '--', buildPeer(sandbox, 'opencl'), 'unfinished'], { env: POCL_ENV });
+  const report = sandbox.json(['report', '--type', 'gpu']);
+  assert.deepEqual(pick(report, 'total', 'lost'), [0, 1]);
+  assert.match(report.warnings.join(), /OpenCL work is left out whose end was not seen/);
+});
+
 test('a service that names the layer itself feeds the daemon', ['bpf', POCL], async (sandbox) => {
   const service = sandbox.start([buildPeer(sandbox, 'opencl'), 'steady'], { env: { ...POCL_ENV, OPENCL_LAYERS: LIBRARY } });
   const daemon = await sandbox.serve(['--pid', String(service.pid), '--window', '1s']);

@@ -6,7 +6,8 @@
 
 #define BYPASS_TEXT                                                                                \
 	"%s uses %s, which bypasses the kernel's GPU scheduler, so its GPU time is missing here: " \
-	"time its calls with --trace %s, its tasks with --markers, and its kernels with %s"
+	"time its calls with --trace %s, its tasks and OpenCL kernels with --markers, and its "    \
+	"other kernels with %s"
 
 static const struct {
 	enum bypass kind;

@@ -68,7 +68,7 @@ static int set_unless_taken(const char *variable, const char *library, const cha
 	return has_other_tool(variable, api) ? 0 : setenv(variable, library, 1);
 }
 
-static bool file_mentions_roctx(const char *path)
+static bool file_mentions(const char *path, const char *word)
 {
 	AUTO_FREE char *bytes = NULL;
 	AUTO_CLOSE int fd = -1;
@@ -80,48 +80,65 @@ static bool file_mentions_roctx(const char *path)
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	bytes = malloc(SEARCHED_BYTES);
 	size = fd >= 0 && bytes ? read(fd, bytes, SEARCHED_BYTES) : 0;
-	return size > 0 && memmem(bytes, size, "roctx", strlen("roctx"));
+	return size > 0 && memmem(bytes, size, word, strlen(word));
 }
 
-static bool exists(const char *pattern)
+/* Takes the next folder off a list, and joins `name` to it. Returns false at the list's end. */
+static bool next_path(const char **folders, const char *name, char path[PATH_MAX])
 {
-	glob_t found;
-	bool has_match = glob(pattern, GLOB_NOSORT, NULL, &found) == 0;
+	const char *folder;
+	int length;
 
-	globfree(&found);
+	if (!*folders || !**folders)
+		return false;
+	length = (int)next_entry(folders, &folder);
+	(void)snprintf(path, PATH_MAX, "%.*s/%s", length ?: 1, length ? folder : ".", name);
+	return true;
+}
+
+/* In its words, or in the files that they name: the program may be an argument, as of mpirun. */
+static bool command_mentions(char *const *command, const char *word)
+{
+	char path[PATH_MAX];
+
+	for (const char *rest = getenv("PATH"); next_path(&rest, command[0], path);)
+		if (file_mentions(path, word))
+			return true;
+	for (size_t i = 0; i < SEARCHED_WORDS && command[i]; i++)
+		if (strstr(command[i], word) || file_mentions(command[i], word))
+			return true;
+	return false;
+}
+
+static bool has_roctx(const char *folders)
+{
+	char pattern[PATH_MAX];
+	bool has_match = false;
+
+	while (!has_match && next_path(&folders, "lib*roctx*.so*", pattern)) {
+		glob_t found = {0};
+
+		has_match = glob(pattern, GLOB_NOSORT, NULL, &found) == 0;
+		globfree(&found);
+	}
 	return has_match;
 }
 
-static bool is_in_folders(const char *folders, const char *name, bool (*is_it)(const char *path))
-{
-	char path[PATH_MAX];
-	const char *folder;
-
-	while (folders && *folders) {
-		int length = (int)next_entry(&folders, &folder);
-
-		(void)snprintf(path, sizeof(path), "%.*s/%s", length ?: 1, length ? folder : ".",
-		               name);
-		if (is_it(path))
-			return true;
-	}
-	return false;
-}
-
-/* Preloading breaks programs on musl and upsets 32-bit ones, so it needs a reason. */
+/* Preloading can break programs on musl and upsets 32-bit ones, so it needs a reason. */
 static bool may_use_roctx(char *const *command)
 {
-	static const char library[] = "lib*roctx*.so*";
+	return access("/dev/kfd", F_OK) == 0 || has_roctx(getenv("LD_LIBRARY_PATH")) ||
+	       has_roctx("/opt/rocm*/lib:/usr/lib/*-linux-gnu:/usr/lib64:/usr/local/lib") ||
+	       command_mentions(command, "roctx");
+}
 
-	if (exists("/dev/kfd") || is_in_folders(getenv("LD_LIBRARY_PATH"), library, exists) ||
-	    is_in_folders("/opt/rocm*/lib:/usr/lib/*-linux-gnu:/usr/lib64:/usr/local/lib", library,
-	                  exists) ||
-	    is_in_folders(getenv("PATH"), command[0], file_mentions_roctx))
-		return true;
-	for (size_t i = 0; i < SEARCHED_WORDS && command[i]; i++)
-		if (strstr(command[i], "roctx") || file_mentions_roctx(command[i]))
-			return true;
-	return false;
+static void warn_of_libgomp(char *const *command)
+{
+	if (!strstr(getenv("LD_PRELOAD") ?: "", "omp") && command_mentions(command, "libgomp.so") &&
+	    !command_mentions(command, "libomp.so"))
+		log_warning(
+			"GCC's libgomp reports no OpenMP regions: install LLVM's libomp and run "
+			"with LD_PRELOAD=libomp.so.5");
 }
 
 static int preload(const char *library)
@@ -134,6 +151,7 @@ static int preload(const char *library)
 
 int api_variables_set(const char *library, char *const *command, struct error *err)
 {
+	warn_of_libgomp(command);
 	(void)has_other_tool("OMP_TOOL_LIBRARIES", "OpenMP");
 	/* The first layer is next to the driver, so that other layers see what the program does. */
 	if (set_unless_taken("INTEL_LIBITTNOTIFY64", library, "ITT") < 0 ||

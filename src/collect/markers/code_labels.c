@@ -90,7 +90,7 @@ bool code_labels_are_ready(const struct code_labels *labels)
 	return true;
 }
 
-/* As in "parallel in solve (grid.c:42)". */
+/* "parallel in solve (grid.c:42)". With no line, an offset keeps a function's regions apart. */
 static void give_name(struct code_label *label)
 {
 	struct code_names names = {.count = 1};
@@ -100,10 +100,16 @@ static void give_name(struct code_label *label)
 
 	label->location.source->ops->name(label->location.source, label->location.address, &names);
 	file = inner->file && *inner->file ? inner->file : inner->frame.file;
-	buffer_printf(&text, "%s in ", label->kind);
-	demangle(&text, inner->frame.name, NAMES_SHORT);
+	buffer_puts(&text, label->kind);
+	if (inner->frame.kind != FRAME_UNNAMED) {
+		buffer_puts(&text, " in ");
+		demangle(&text, inner->frame.name, NAMES_SHORT);
+	}
 	if (inner->line && file && *file)
 		buffer_printf(&text, " (%s:%u)", text_basename(file), inner->line);
+	else
+		buffer_printf(&text, " (%s+0x%" PRIx64 ")", inner->frame.image,
+		              label->location.address);
 	free(TAKE(label->name, text.data));
 }
 

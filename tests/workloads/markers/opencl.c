@@ -2,6 +2,7 @@
  * opencl timed: runs kernels and copies, and prints the kernels' times by their own events.
  * opencl observe: prints all that a layer could disturb.
  * opencl flood N: enqueues N empty kernels, and prints this thread's CPU time for each.
+ * opencl unfinished: ends with a kernel still waiting.
  * opencl steady: runs a kernel now and then, for ever.
  */
 #define CL_TARGET_OPENCL_VERSION 300
@@ -172,6 +173,15 @@ static void flood(int count)
 	printf("%lld\n", spent / count);
 }
 
+static void unfinished(void)
+{
+	cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
+	cl_event never = clCreateUserEvent(context, NULL);
+
+	clEnqueueTask(queue, make_kernel("blur", 1), 1, &never, NULL);
+	_exit(0);
+}
+
 static void steady(void)
 {
 	cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
@@ -199,6 +209,8 @@ int main(int argc, char **argv)
 		observe();
 	else if (strcmp(argv[1], "steady") == 0)
 		steady();
+	else if (strcmp(argv[1], "unfinished") == 0)
+		unfinished();
 	else
 		flood(atoi(argv[2]));
 	return 0;
