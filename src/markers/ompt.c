@@ -86,9 +86,11 @@ static void implicit_task(int endpoint, struct ompt_data *region, struct ompt_da
 		end_share(task);
 		return;
 	}
-	*task = (struct ompt_data){.is_pushed = region && thread && (flags & TASK_IS_IMPLICIT)};
-	if (task->is_pushed)
+	*task = (struct ompt_data){0};
+	if (region && thread && (flags & TASK_IS_IMPLICIT)) {
+		task->is_pushed = true;
 		marker_push(CONSTANT_NAME("openmp-worker"), 0, region->name);
+	}
 }
 
 /*

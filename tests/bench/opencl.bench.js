@@ -20,7 +20,7 @@ export default async function (sandbox) {
   const ways = {
     'no layer': [flood, {}],
     'nobody listens': [flood, { OPENCL_LAYERS: path.join(BUILD, 'libflamewell-markers.so') }],
-    'recorded': [[FLAMEWELL, 'record', '--markers', '--freq', '49', '--', ...flood], {}],
+    recorded: [[FLAMEWELL, 'record', '--markers', '--freq', '49', '--', ...flood], {}],
   };
   const row = table(['on PoCL       ', 'CPU ns an enqueue']);
   for (const [name, [command, env]] of Object.entries(ways)) {
