@@ -114,6 +114,8 @@ int main(void)
 	if (!init || init(sizeof(driver) / sizeof(void *), &driver, &count, &api))
 		errx(1, "cannot load the layer");
 	device = open_fakegpu();
+	if (ioctl(device, FAKEGPU_SELECT, &(struct fakegpu_select){driver_named("fakegpu"), 0}))
+		err(1, "cannot use the ring");
 	for (int i = 0; i < 10; i++) {
 		compute(api);
 		draw();
