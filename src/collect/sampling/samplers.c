@@ -145,7 +145,7 @@ static int start_event(struct samplers *samplers, struct sampled_event *event, u
 {
 	const struct events_bpf *skeleton = samplers->events_program;
 
-	if (!event->taps.count)
+	if (!skeleton || !event->taps.count)
 		return 0;
 	return sampled_event_start(event,
 	                           bpf_program__fd(event->trigger == TRIGGER_TRACEPOINT
