@@ -138,7 +138,7 @@ static int read_flags(struct session *s, const struct arguments *args, struct er
 static int open_output(struct session *s, struct error *err)
 {
 	s->file = s->path ? caller_create(s->path, 0666) : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
-	if (s->file == -EEXIST)
+	if (s->path && s->file == -EEXIST)
 		s->file = open(s->path, O_WRONLY | O_TRUNC | O_CLOEXEC);
 	else if (s->path && s->file < 0)
 		errno = -s->file;
@@ -170,7 +170,7 @@ static int prepare_job(struct session *s, char **command, struct error *err)
 
 static int begin(struct session *s, const struct arguments *args, struct error *err)
 {
-	struct count_target target;
+	struct count_target target = {0};
 
 	if (read_flags(s, args, err) < 0 || read_target(s, args, &target, err) < 0 ||
 	    open_output(s, err) < 0 || (args->job && prepare_job(s, args->job, err) < 0))
