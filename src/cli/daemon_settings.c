@@ -31,7 +31,8 @@ static void change_release(struct change *change)
 
 static enum effect effect_of(const struct daemon *daemon, const struct flag *flag)
 {
-	static const char *const fixed[] = {"pid", "cgroup", "unwind", "debuginfod", "jvm-maps"};
+	static const char *const fixed[] = {"pid",        "cgroup",   "unwind",
+	                                    "debuginfod", "jvm-maps", "trace"};
 
 	if (text_equal(flag->name, "query-timeout"))
 		return ON_SERVER;

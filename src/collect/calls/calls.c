@@ -304,11 +304,7 @@ void calls_close_window(struct calls *calls, int64_t time)
 		return;
 	dropped = __atomic_load_n(&calls->skeleton->bss->dropped_calls, __ATOMIC_RELAXED);
 	if (time >= calls->stopped_at) {
-		nesting_end(&calls->nesting,
-		            calls->skeleton->bss->dropped_records > calls->drops_seen
-		                    ? CALL_LOST
-		                    : CALL_RUNNING,
-		            calls->stopped_at, NULL, NULL);
+		call_spans_end_all(calls, calls->stopped_at);
 		warn_of_idle_words(calls);
 	}
 	calls->newly_lost += dropped - TAKE(calls->dropped_noted, dropped);
@@ -347,6 +343,7 @@ static int load(struct calls *calls, const struct probes *probes, struct error *
 			"the kernel refused the program for --trace (%s): it needs Linux "
 			"6.1 with CONFIG_UPROBE_EVENTS; FLAMEWELL_DEBUG=1 shows the reason",
 			strerror(-result));
+	calls->drops = &calls->skeleton->bss->dropped_records;
 	calls->plan.sites_map = bpf_map__fd(calls->skeleton->maps.call_sites);
 	return 0;
 }
@@ -417,7 +414,7 @@ void calls_describe(const struct calls *calls, struct source_status *ret)
 	*ret = (struct source_status){.name = "trace", .active = calls->plan.functions.count > 0};
 	if (ret->active)
 		(void)snprintf(ret->detail, sizeof(ret->detail),
-		               "%zu functions by %zu uprobes; %" PRIu64 " calls so far",
+		               "functions: %zu, uprobes: %zu; %" PRIu64 " calls so far",
 		               calls->plan.functions.count, calls->plan.site_count, calls->traced);
 	else
 		(void)snprintf(ret->detail, sizeof(ret->detail), "waiting for a process to load %s",

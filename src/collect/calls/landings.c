@@ -2,12 +2,22 @@
 
 #include "base/hash.h"
 #include "bpf/calls_abi.h"
+#include "symbols/instruction.h"
 
 /* The kernel takes long to remove a set, so there are few, and they come ever more slowly. */
 #define MAX_SETS 64
 #define MAX_WANTED 512
 #define FIRST_PAUSE_NS (10 * NS_PER_MS)
 #define LAST_PAUSE_NS (2 * NS_PER_SECOND)
+
+static bool can_probe(struct uprobe_place place)
+{
+	uint8_t code[16];
+	ssize_t size = pread(place.file, code, sizeof(code), (off_t)place.offset);
+	struct instruction instruction = instruction_decode(cursor_over(code, MAX(size, 0)));
+
+	return instruction.kind != INSTRUCTION_INVALID && instruction.can_probe;
+}
 
 void landings_want(struct landings *landings, const struct processes *processes, pid_t pid,
                    pid_t tid, uint64_t address)
@@ -30,7 +40,7 @@ void landings_want(struct landings *landings, const struct processes *processes,
 	                                                            .inode = mapping->image->inode,
 	                                                            .path = mapping->image->path},
 	                                      &status);
-	if (landing.place.file >= 0 && ARRAY_PUSH(landings->wanted, landing) < 0)
+	if (!can_probe(landing.place) || ARRAY_PUSH(landings->wanted, landing) < 0)
 		closep(&landing.place.file);
 }
 

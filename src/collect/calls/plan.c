@@ -6,11 +6,11 @@
 #include "base/text.h"
 #include "collect/calls/arguments.h"
 
-#define MAX_LISTED_BYTES 300
+#define MAX_LISTED_BYTES 160
 
 static void list_name(struct buffer *list, const char *name, const char *remark)
 {
-	if (list->size < MAX_LISTED_BYTES && !strstr(buffer_text(list), name))
+	if (list->size < MAX_LISTED_BYTES && !text_ends_with(buffer_text(list), name))
 		buffer_printf(list, "%s%.100s%s", list->size ? ", " : "", name, remark);
 }
 
@@ -62,8 +62,8 @@ static int take_item(struct plan *plan, const struct library *library, struct si
 		list_name(&plan->near[__builtin_ctzll(item.globs)], item.name, "");
 	} else {
 		list_name(&plan->skipped, item.name,
-		          item.kind == ITEM_RESOLVER ? " (an IFUNC, which only picks the real one)"
-		                                     : " (its first instruction takes no probe)");
+		          item.kind == ITEM_RESOLVER ? " (an IFUNC)"
+		                                     : " (its start takes no probe)");
 		plan->skipped_count++;
 	}
 	return 0;

@@ -268,9 +268,21 @@ static bool is_of_process(const struct open_call *call, const void *pid)
 	return (pid_t)call->pid == *(const pid_t *)pid;
 }
 
+/* While records are missing, a call that seems to be running may have returned long ago. */
+static enum call_end end_of_open_calls(const struct calls *calls)
+{
+	return __atomic_load_n(calls->drops, __ATOMIC_RELAXED) > calls->drops_seen ? CALL_LOST
+	                                                                           : CALL_RUNNING;
+}
+
+void call_spans_end_all(struct calls *calls, int64_t time)
+{
+	nesting_end(&calls->nesting, end_of_open_calls(calls), time, NULL, NULL);
+}
+
 void call_spans_end_process(struct calls *calls, pid_t pid, int64_t time)
 {
-	nesting_end(&calls->nesting, CALL_RUNNING, time, is_of_process, &pid);
+	nesting_end(&calls->nesting, end_of_open_calls(calls), time, is_of_process, &pid);
 	forget_kernels(map_get_pointer(&calls->kernels, pid));
 	map_remove(&calls->kernels, pid);
 }

@@ -25,6 +25,7 @@ struct calls {
 	struct map gone;     /* the sweep that first missed a thread, by its id */
 	uint64_t sweeps;
 	int64_t stub_waited; /* for the indexer, lately */
+	const __u64 *drops;  /* the kernel's count of records that it could not send */
 	uint64_t drops_seen, dropped_noted;
 	uint64_t traced, lost;        /* since the start */
 	uint64_t newly_lost, guessed; /* in the open window */
@@ -34,5 +35,6 @@ void call_spans_init(struct calls *calls);
 void call_spans_inherit(struct calls *calls, pid_t parent, pid_t child);
 /* The process has ended or called exec. */
 void call_spans_end_process(struct calls *calls, pid_t pid, int64_t time);
+void call_spans_end_all(struct calls *calls, int64_t time);
 void call_spans_sweep(struct calls *calls, int64_t now);
 void call_spans_release(struct calls *calls);
