@@ -8,6 +8,8 @@ char LICENSE[] SEC("license") = "GPL";
 /* Each function may have a burst of stacks, and then one for each interval. */
 #define STACK_INTERVAL_NS 1000000ULL
 #define STACK_BURST 256
+/* A walk and a call's record do not fit in one chain of frames under Linux 6.1. */
+#define OWN_FRAME static __attribute__((noinline))
 #define MPICH_BUILTIN_TYPE 0x4c
 #define OPEN_MPI_TYPE_SIZE_OFFSET 24
 
@@ -162,8 +164,9 @@ INLINE void finish_naming(const struct call_record *call)
 	bpf_map_delete_elem(&namings, &call->tid);
 }
 
-INLINE void send_stack(struct task_struct *task, __u32 pid, struct call_site *site)
+OWN_FRAME void send_stack(__u32 pid, struct call_site *site)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 now = bpf_ktime_get_ns(), debt = site->stack_debt_until;
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct capture *capture;
@@ -193,27 +196,22 @@ INLINE void send_call(struct call_record *call, __u64 size, int is_urgent)
 		__sync_fetch_and_add(&dropped_calls, 1);
 }
 
-SEC("uprobe")
-int hit_site(struct pt_regs *regs)
+/* `site` is NULL at a return address. */
+OWN_FRAME void report_hit(struct pt_regs *regs, __u32 pid, const struct call_site *site,
+                          int is_urgent)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct call_record call = {.header.type = RECORD_CALL, .pid = scope_current_pid(task)};
-	__u64 cookie = bpf_get_attach_cookie(regs), key;
 	struct call_state state = state_of(regs);
-	struct call_site *site = NULL;
-	int is_first;
+	struct call_record call = {
+		.header.type = RECORD_CALL,
+		.roles = SITE_RETURN,
+		.pid = pid,
+		.tid = visible_tid(task),
+		.position = (__s64)state.sp - CALL_PUSHES,
+		.return_address = state.pc,
+	};
 
-	if (!is_on || !call.pid || call.pid == collector_pid)
-		return 0;
-	call.tid = visible_tid(task);
-	call.roles = SITE_RETURN;
-	call.position = (__s64)state.sp - CALL_PUSHES;
-	call.return_address = state.pc;
-	if (cookie != LANDING_COOKIE) {
-		key = call_site_key(cookie, probe_offset(task));
-		site = bpf_map_lookup_elem(&call_sites, &key);
-		if (!site)
-			return 0;
+	if (site) {
 		call.roles = site->roles;
 		call.function = site->function;
 		call.position = (__s64)state.sp;
@@ -226,19 +224,41 @@ int hit_site(struct pt_regs *regs)
 	finish_naming(&call);
 	if (!site || !(call.roles & SITE_ENTRY)) {
 		send_call(&call, __builtin_offsetof(struct call_record, bytes), 0);
-		return 0;
+		return;
 	}
 	call.bytes = bytes_of(&state, &site->arguments);
 	if (site->arguments.name)
 		begin_naming(&call, &state, &site->arguments);
 	else
 		call.kernel = call_argument(&state, site->arguments.kernel);
-	describe_task(&call.caller, task, call.pid);
+	describe_task(&call.caller, task, pid);
 	call.caller.cgroup = bpf_get_current_cgroup_id();
 	call.caller.end = WALK_WHOLE;
-	is_first = !site->stack_debt_until;
-	send_stack(task, call.pid, site);
-	/* The first call may show that its caller needs a probe too. */
-	send_call(&call, sizeof(call), is_first);
+	send_call(&call, sizeof(call), is_urgent);
+}
+
+SEC("uprobe")
+int hit_site(struct pt_regs *regs)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 cookie = bpf_get_attach_cookie(regs), key;
+	__u32 pid = scope_current_pid(task);
+	struct call_site *site = NULL;
+	int is_first = 0;
+
+	if (!is_on || !pid || pid == collector_pid)
+		return 0;
+	if (cookie != LANDING_COOKIE) {
+		key = call_site_key(cookie, probe_offset(task));
+		site = bpf_map_lookup_elem(&call_sites, &key);
+		if (!site)
+			return 0;
+	}
+	if (site && (site->roles & SITE_ENTRY)) {
+		/* The first call may show that its caller needs a probe too. */
+		is_first = !site->stack_debt_until;
+		send_stack(pid, site);
+	}
+	report_hit(regs, pid, site, is_first);
 	return 0;
 }

@@ -108,7 +108,7 @@ test('sums stay exact in a flood, and samples in the probes have true stacks', [
 });
 
 test('calls that a stalled collector misses are counted as lost', ['bpf', 'g++'], (sandbox) => {
-  const done = sandbox.flamewell(['record', '--freq', '1', ...WORK, '--', 'sh', '-c',
+  const done = sandbox.flamewell(['record', '--freq', '1', '--trace', `${BUILT}/deep/libwork.so:*`, '--', 'sh', '-c',
     `kill -STOP $PPID; ${caller(sandbox)} flood 90000; kill -CONT $PPID`]);
   assert.match(done.stderr, /traced calls were lost/);
   const { rows: [row], lost } = sandbox.json(['spans', '--summary']);
@@ -176,10 +176,11 @@ test('Debian\'s HIP and HSA are traced as far as they go with no GPU', ['bpf', '
   const rows = summary(sandbox);
   assert.equal(rows['hipLaunchKernel: saxpy(float*, int)'].calls, 3);
   assert.deepEqual([rows.hipMalloc.bytes, rows.hipMemcpy.bytes, rows.hsa_init.domain], [1 << 20, 512, 'hsa']);
-  assert.ok(rows.hipGetDeviceCount.self < rows.hipGetDeviceCount.total);
+  const [start] = sandbox.json(['spans', '--type', 'hsa']).rows;
+  assert.match(start.stack.join(';'), /main;hipGetDeviceCount;.*;hsa_init$/);
 });
 
-test('Open MPI\'s ranks are traced with their bytes', ['bpf', 'mpicc', 'mpirun'], (sandbox) => {
+test('Open MPI\'s ranks are traced with their bytes', ['bpf', `${LIBS}/openmpi/include/mpi.h`, 'mpirun'], (sandbox) => {
   const program = built(sandbox, 'ranks', 'mpicc -O2 -o $OUT $SRC/ranks.c');
   sandbox.flamewell(['record', '--trace', 'mpi', '--', 'mpirun', '--allow-run-as-root', '--oversubscribe', '-n', '2',
     '--mca', 'btl', 'self,vader', '--mca', 'pml', 'ob1', '--mca', 'oob_tcp_if_include', 'lo', program]);
