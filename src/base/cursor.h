@@ -61,7 +61,7 @@ static inline uint64_t cursor_fixed(struct cursor *cursor, size_t size)
 	return value;
 }
 
-static inline uint64_t cursor_varint(struct cursor *cursor)
+static inline uint64_t cursor_long_varint(struct cursor *cursor)
 {
 	uint64_t value = 0;
 
@@ -76,7 +76,14 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
 	return 0;
 }
 
-static inline int64_t cursor_zigzag(struct cursor *cursor)
+/* Most numbers take one byte, and blocks hold millions of them. */
+__attribute__((always_inline)) static inline uint64_t cursor_varint(struct cursor *cursor)
+{
+	return cursor->at < cursor->end && *cursor->at < 0x80 ? *cursor->at++
+	                                                      : cursor_long_varint(cursor);
+}
+
+__attribute__((always_inline)) static inline int64_t cursor_zigzag(struct cursor *cursor)
 {
 	uint64_t value = cursor_varint(cursor);
 

@@ -17,7 +17,7 @@ struct function {
 };
 
 /* Blocks list their frames by rising id, so neighbours are kept side by side. */
-#define FUNCTIONS_A_PAGE 64
+#define FUNCTIONS_A_PAGE 256
 
 /* Refs from here on are not the store's: they stand for `functions.tasks`. */
 #define FIRST_TASK_REF (1ULL << 62)

@@ -1,12 +1,14 @@
 /*
  * A long range holds a hundred thousand functions, and looking up their names is most of the work.
  * For a caller that wants only the heavy ones, a first pass finds them by the store's ids alone:
- * one that has HEAVY_SHARE of a side must have its part of that in some series of some block.
+ * one that has HEAVY_SHARE of a side must have its part of that in some block.
  */
 #include <math.h>
 
 #include "base/decimal.h"
 #include "query/scan.h"
+
+#define PARTS 1000000
 
 static int mark_heavy(struct scan *scan, uint64_t ref, struct error *err)
 {
@@ -30,22 +32,30 @@ static int mark_heavy(struct scan *scan, uint64_t ref, struct error *err)
 	return 0;
 }
 
+/* Sums are in whole parts of the bar, rounded up, so that a map can hold them. */
 static int survey_totals(struct reader *reader, double bar, struct error *err)
 {
+	AUTO(map_release) struct map parts = {0};
 	size_t lists = 0;
 
 	ARRAY_FOREACH(pick, reader->picks)
 		lists += reader_starts_series(reader, pick) &&
 		         reader_totals_of(reader, pick->series)->functions.count;
-	for (size_t at = 0; at < reader->picks.count; at++) {
-		const struct pick *pick = &reader->picks.items[at];
-		double least = bar / (double)MAX(lists, 1) * (double)power_of_ten(pick->scale);
+	ARRAY_FOREACH(pick, reader->picks) {
+		double unit = decimal_to_double(1, pick->scale) * PARTS / bar;
 
-		if (reader_starts_series(reader, pick))
-			ARRAY_FOREACH(total, reader_totals_of(reader, pick->series)->functions)
-				if (fabs((double)total->total) >= least &&
-				    mark_heavy(reader->scan, total->ref, err) < 0)
-					return err->code;
+		if (!reader_starts_series(reader, pick))
+			continue;
+		ARRAY_FOREACH(total, reader_totals_of(reader, pick->series)->functions) {
+			uintptr_t sum =
+				1 + (uintptr_t)fmin(fabs((double)total->total) * unit, PARTS);
+
+			sum += lists > 1 ? map_get(&parts, total->ref) : 0;
+			if (sum >= PARTS && mark_heavy(reader->scan, total->ref, err) < 0)
+				return err->code;
+			if (sum < PARTS && lists > 1 && map_put(&parts, total->ref, sum) < 0)
+				return error_nomem(err);
+		}
 	}
 	return 0;
 }
