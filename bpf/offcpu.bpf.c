@@ -16,7 +16,7 @@ char LICENSE[] SEC("license") = "GPL";
 #define MAX_CGROUP_LEVELS 64
 
 /* A thread may have one short wait sent exactly in this many strides, and save up for a burst. */
-#define STRIDES_PER_EXACT_WAIT 4
+#define STRIDES_PER_EXACT_WAIT 8
 #define EXACT_BURST 1024
 /* A CPU's stride doubles while it takes more than two stacks a stride, and halves when it calms. */
 #define STACKS_PER_ROUND 256
@@ -228,15 +228,15 @@ int wait_switch(__u64 *arguments)
 	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
 	struct thread_state *leaving = bpf_task_storage_get(&wait_threads, previous, NULL, 0);
 	struct thread_state *arriving = bpf_task_storage_get(&wait_threads, next, NULL, 0);
-	__u64 now;
+	__u64 now = 0;
 
-	if (!leaving && !arriving)
-		return 0;
-	now = bpf_ktime_get_ns();
-	if (leaving)
+	/* Tested together, the two become an "or" of pointers, which older verifiers refuse. */
+	if (leaving) {
+		now = bpf_ktime_get_ns();
 		leaving->wait = wait_from(previous, now, (__u8)arguments[0]);
+	}
 	if (arriving) {
-		end_wait(arriving, next, now);
+		end_wait(arriving, next, now ?: bpf_ktime_get_ns());
 		arriving->wait.began = 0;
 	}
 	return 0;

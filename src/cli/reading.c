@@ -94,6 +94,8 @@ static const char *sample_noun(const char *type)
 {
 	if (text_equal(type, "gpu-bytes"))
 		return "move";
+	if (text_equal(type, "offcpu"))
+		return "wait";
 	return text_equal(type, "gpu") || text_equal(type, "gpu-wait") ? "job" : "sample";
 }
 

@@ -83,8 +83,24 @@ static int discard(const struct batch *batch, void *context, struct error *err)
 	return 0;
 }
 
+/* The type is switched on last and for a moment, so that a failure of its own spoils no other. */
+static int try_offcpu(struct collector *collector, struct collect_options options,
+                      struct source_status *ret, struct error *err)
+{
+	const struct collect_status *status;
+
+	options.offcpu = true;
+	if (collector_request(collector, COLLECT_SET, &options, err) < 0)
+		return err->code;
+	status = collector_status(collector);
+	for (uint32_t i = 0; i < status->source_count; i++)
+		if (text_equal(status->sources[i].name, "offcpu"))
+			*ret = status->sources[i];
+	return 0;
+}
+
 static int sample_self(const struct collect_options *options, struct collect_status *ret,
-                       struct error *err)
+                       struct source_status *ret_offcpu, struct error *err)
 {
 	AUTO(collector_freep) struct collector *collector = NULL;
 	int64_t until;
@@ -94,7 +110,8 @@ static int sample_self(const struct collect_options *options, struct collect_sta
 	for (until = clock_read(CLOCK_THREAD_CPUTIME_ID) + TRIAL_NS;
 	     clock_read(CLOCK_THREAD_CPUTIME_ID) < until;)
 		;
-	if (collector_finish(collector, TRIAL_PATIENCE_NS, err) < 0)
+	if (try_offcpu(collector, *options, ret_offcpu, err) < 0 ||
+	    collector_finish(collector, TRIAL_PATIENCE_NS, err) < 0)
 		return err->code;
 	*ret = *collector_status(collector);
 	return 0;
@@ -108,9 +125,10 @@ static void check_sampling(struct checkup *checkup)
 	                                  .gpu_types = GPU_ALL_TYPES,
 	                                  .pid = getpid()};
 	struct collect_status status = {0};
+	struct source_status offcpu = {0};
 	struct error err;
 
-	if (sample_self(&options, &status, &err) < 0) {
+	if (sample_self(&options, &status, &offcpu, &err) < 0) {
 		checkup_add(checkup, "cpu", CHECK_FAILED, "%s", err.message);
 		return;
 	}
@@ -123,6 +141,8 @@ static void check_sampling(struct checkup *checkup)
 		            status.whole * 10 >= status.samples * 9 ? CHECK_OK : CHECK_LIMITED,
 		            "%" PRIu64 " of %" PRIu64 " trial stacks are whole, at %s",
 		            status.whole, status.samples, status.sources[0].detail);
+	checkup_add(checkup, "offcpu", offcpu.active ? CHECK_OK : CHECK_LIMITED, "%s",
+	            offcpu.detail);
 	checkup_add(checkup, "gpu", status.sources[1].active ? CHECK_OK : CHECK_LIMITED, "%s",
 	            status.sources[1].detail);
 }

@@ -331,6 +331,8 @@ static int change_options(struct collector *c, const struct collect_options *opt
 	if (!text_equal(options->counted_events, c->options.counted_events) &&
 	    event_history_open(&c->event_counts, options->counted_events, &c->scope, err) < 0)
 		return err->code;
+	/* So that the closed window's part of the open waits has the old labels. */
+	(void)offcpu_begin_settling(&c->offcpu);
 	if (take_options(c, options, err) < 0)
 		return err->code;
 	c->options.cgroup = cgroup;
@@ -338,7 +340,7 @@ static int change_options(struct collector *c, const struct collect_options *opt
 		return err->code;
 	if (was_open && open_window(c, cut, err) < 0)
 		return err->code;
-	if (!options->offcpu && pipeline_settle_waits(c, err) < 0)
+	if (pipeline_settle_waits(c, err) < 0)
 		return err->code;
 	if (!options->offcpu)
 		offcpu_stop(&c->offcpu, false);

@@ -4,7 +4,7 @@
  *   waits rivals SECONDS   two threads that spin on one CPU
  *   waits pipe ROUNDS      two threads on one CPU that pass a byte to and fro
  *   waits disk ROUNDS      direct, synchronous writes to a file in the working folder
- *   waits forever 0        a thread that never wakes, and one that waits for the end of stdin
+ *   waits forever 1        a thread that never wakes, and one that waits for the end of stdin
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -31,29 +31,39 @@ static int64_t read_clock(clockid_t clock)
 	return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-static int64_t time_off_cpu(void)
-{
-	return read_clock(CLOCK_MONOTONIC) - read_clock(CLOCK_THREAD_CPUTIME_ID);
-}
+struct account {
+	int64_t calls, wall, cpu;
+};
 
 #define SLEEPER(name, microseconds)                                                                \
-	static int64_t name##_ns;                                                                  \
+	static struct account name##_account;                                                      \
 	NAMED static void name(void)                                                               \
 	{                                                                                          \
-		int64_t before = time_off_cpu();                                                   \
+		name##_account.wall -= read_clock(CLOCK_MONOTONIC);                                \
+		name##_account.cpu -= read_clock(CLOCK_THREAD_CPUTIME_ID);                         \
 		usleep(microseconds);                                                              \
-		name##_ns += time_off_cpu() - before;                                              \
+		name##_account.cpu += read_clock(CLOCK_THREAD_CPUTIME_ID);                         \
+		name##_account.wall += read_clock(CLOCK_MONOTONIC);                                \
+		name##_account.calls++;                                                            \
 	}
 
+#define PRINT_ACCOUNT(name, after) print_account(#name, name##_account, after)
+
+static void print_account(const char *name, struct account account, const char *after)
+{
+	printf("\"%s\": {\"calls\": %ld, \"wall\": %ld, \"off\": %ld}%s", name, account.calls,
+	       account.wall, account.wall - account.cpu, after);
+}
+
 SLEEPER(long_sleep, 350000)
-SLEEPER(short_sleep, 60)
-SLEEPER(mixed_short, 80)
+SLEEPER(short_sleep, 150)
+SLEEPER(mixed_short, 200)
 SLEEPER(mixed_medium, 2000)
 SLEEPER(mixed_long, 30000)
 
 static void mixed(void)
 {
-	for (int i = 1; i <= 500; i++) {
+	for (int i = 1; i <= 250; i++) {
 		mixed_short();
 		if (i % 50 == 0)
 			mixed_medium();
@@ -176,9 +186,11 @@ int main(int argc, char **argv)
 		       worker->wall, worker->cpu);
 		first = worker;
 	}
-	printf("}, \"functions\": {\"long_sleep\": %ld, \"short_sleep\": %ld, \"mixed_short\": "
-	       "%ld, "
-	       "\"mixed_medium\": %ld, \"mixed_long\": %ld}}\n",
-	       long_sleep_ns, short_sleep_ns, mixed_short_ns, mixed_medium_ns, mixed_long_ns);
+	printf("}, \"functions\": {");
+	PRINT_ACCOUNT(long_sleep, ", ");
+	PRINT_ACCOUNT(short_sleep, ", ");
+	PRINT_ACCOUNT(mixed_short, ", ");
+	PRINT_ACCOUNT(mixed_medium, ", ");
+	PRINT_ACCOUNT(mixed_long, "}}\n");
 	return 0;
 }

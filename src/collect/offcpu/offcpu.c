@@ -190,6 +190,8 @@ bool offcpu_begin_settling(struct offcpu *offcpu)
 	const struct windows *windows = offcpu->windows;
 	AUTO(buffer_release) struct buffer list = {0};
 
+	if (offcpu->since && offcpu->settling > offcpu->settled)
+		return true;
 	if (!windows->closed.count ||
 	    offcpu_is_settled(offcpu, &windows->closed.items[windows->closed.count - 1]))
 		return false;
