@@ -2,12 +2,12 @@ import assert from 'node:assert/strict';
 import { assertJobs, assertNear, database } from '../gpu.js';
 
 export default {
-  about: 'GPU jobs come out within 2%, under the stacks that queued them, and 10,000 all join',
+  about: 'GPU jobs come out within 2%, under the stacks that queued them, 10,000 all join, and offcpu knows a fence',
   modules: ['fakegpu'],
   programs: ['flamewell', 'gpu-work'],
   icount: true,
   script: `
-    flamewell record --db jobs.db -- sh -ec '
+    flamewell record --db jobs.db --types cpu,offcpu,gpu,gpu-wait,gpu-bytes --window 100ms -- sh -ec '
       gpu-work --bursts 3 --draw 4,20000 --blur 3,5000 >functions.json
       gpu-work --ring 1 --draw 10,10000 >first.json &
       gpu-work --ring 1 --draw 10,30000 >second.json
@@ -34,6 +34,12 @@ export default {
     assert.deepEqual([sums.gfx.calls, sums.copy.calls, sums['fence wait'].calls, sums.crtc1.calls], [23, 20, 2, 4]);
     assertNear(sums.copy.max, 30e6, 'the longest copy job');
     assertNear(sums['fence wait'].total, output.json('waiter.json').draw_scene.blocked_ns, 'the time blocked on fences');
+
+    const waiter = output.json('waiter.json');
+    const waits = db.stacks('offcpu', `pid=${waiter.pid},wait=gpu`);
+    const onFences = waits.count('gpu-work;_start;...;main;draw_scene;...;ioctl;...;dma_fence_wait_timeout_[k];...;[waiting for a GPU fence]');
+    assertNear(onFences, waiter.draw_scene.blocked_ns, `${waits}\nThe time off the CPU for fences`);
+    assert.equal(db.stacks('offcpu', 'wait=gpu').total, onFences);
 
     const many = database(output, sandbox, 'many.db');
     assertJobs(many, output.json('many.json'), 'gfx');
