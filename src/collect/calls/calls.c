@@ -100,6 +100,16 @@ static void cover(struct calls *calls, pid_t pid, bool has_inherited)
 			warn(calls, "some processes are not traced: %s", err.message);
 }
 
+/* The children of the process that we began with cannot be swapped, but theirs can. */
+static void cover_child(struct calls *calls, const struct process_event *fork)
+{
+	cover(calls, fork->pid, map_get(&calls->covered, fork->parent));
+	if (calls->tracefs.swaps_events && fork->parent != calls->tracer->processes->scope->pid)
+		warn(calls,
+		     "before Linux 6.12, short-lived grandchildren can lose their probes, so "
+		     "some calls may be missing: trace their parent directly");
+}
+
 static void note_mapping(const struct mapped_file *file, void *context)
 {
 	struct plan *plan = context;
@@ -213,7 +223,7 @@ void calls_handle(struct calls *calls, const struct process_event *event)
 		call_spans_inherit(calls, event->parent, event->pid);
 		map_remove(&calls->covered, event->pid);
 		if (calls->is_attached)
-			cover(calls, event->pid, map_get(&calls->covered, event->parent));
+			cover_child(calls, event);
 	} else if (event->kind == EVENT_EXEC) {
 		end_program(calls, event);
 		if (calls->is_attached && !map_get(&calls->covered, event->pid))

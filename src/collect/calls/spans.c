@@ -268,11 +268,12 @@ static bool is_of_process(const struct open_call *call, const void *pid)
 	return (pid_t)call->pid == *(const pid_t *)pid;
 }
 
-/* While records are missing, a call that seems to be running may have returned long ago. */
+/* If records or probes were lost, a call that seems to be running may have returned long ago. */
 static enum call_end end_of_open_calls(const struct calls *calls)
 {
-	return __atomic_load_n(calls->drops, __ATOMIC_RELAXED) > calls->drops_seen ? CALL_LOST
-	                                                                           : CALL_RUNNING;
+	if (__atomic_load_n(calls->drops, __ATOMIC_RELAXED) > calls->drops_seen)
+		return CALL_LOST;
+	return calls->tracefs.swaps_events ? CALL_LEFT : CALL_RUNNING;
 }
 
 void call_spans_end_all(struct calls *calls, int64_t time)
