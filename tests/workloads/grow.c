@@ -12,7 +12,7 @@
 
 #define MIB (1UL << 20)
 #define PIECE (4 * MIB)
-#define KEPT __attribute__((noinline, noclone))
+#define KEPT __attribute__((noinline, used))
 #define TOUCH(memory, size)                                                                        \
 	for (size_t at = 0, step = getpagesize(); at < (size); at += step)                         \
 	((volatile char *)(memory))[at] = 1
