@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/cleanup.h"
 #include "base/macros.h"
 #include "base/saturating.h"
 
@@ -25,8 +26,8 @@ static void merge_pairs(struct gpu_overlap *overlap)
 	for (size_t i = 0; i < overlap->credits.count; i++) {
 		struct gpu_credit a = credits[2 * i], b = credits[2 * i + 1];
 
-		credits[i] = (struct gpu_credit){MIN(a.start, b.start), b.reported,
-		                                 saturating_add(a.left, b.left),
+		credits[i] = (struct gpu_credit){MIN(a.start, b.start), MAX(a.end, b.end),
+		                                 b.reported, saturating_add(a.left, b.left),
 		                                 a.device == b.device ? a.device : 0};
 	}
 }
@@ -38,8 +39,8 @@ void gpu_overlap_add_kernel(struct gpu_overlap *overlap, int64_t start, int64_t 
 		merge_pairs(overlap);
 	if (overlap->credits.count)
 		reported = MAX(reported, ARRAY_LAST(overlap->credits).reported);
-	(void)ARRAY_PUSH(overlap->credits,
-	                 ((struct gpu_credit){start, reported, duration, pci_address(device)}));
+	(void)ARRAY_PUSH(overlap->credits, ((struct gpu_credit){start, start + duration, reported,
+	                                                        duration, pci_address(device)}));
 }
 
 static size_t first_reported_since(const struct gpu_overlap *overlap, int64_t time)
@@ -57,27 +58,39 @@ static size_t first_reported_since(const struct gpu_overlap *overlap, int64_t ti
 	return low;
 }
 
-bool gpu_overlap_reduce(struct gpu_overlap *overlap, struct gpu_job *job)
+static void pay(struct gpu_overlap *overlap, struct gpu_job *job, int64_t start, bool is_exact)
 {
 	uint64_t device = pci_address(job->ring->device);
 	size_t later = 0;
 
-	for (size_t at = first_reported_since(overlap, job->end - job->execution);
-	     at < overlap->credits.count && later < MAX_LATER_KERNELS; at++) {
+	for (size_t at = first_reported_since(overlap, start);
+	     at < overlap->credits.count && later < MAX_LATER_KERNELS && job->execution; at++) {
 		struct gpu_credit *credit = &overlap->credits.items[at];
 		int64_t paid = MIN(credit->left, job->execution);
 
+		if (is_exact)
+			paid = MIN(paid, MIN(credit->end, job->end) - MAX(credit->start, start));
 		if (credit->start - GPU_OVERLAP_SLACK_NS > job->end) {
 			later++;
-		} else if (paid && (!device || !credit->device || device == credit->device)) {
+		} else if (paid > 0 && (!device || !credit->device || device == credit->device)) {
 			credit->left -= paid;
 			job->execution -= paid;
 			job->wait = 0; /* the kernel's own wait includes it */
-			if (!job->execution)
-				return false;
 		}
 	}
-	return true;
+}
+
+/* Jobs that truly overlap a kernel pay first, or one just before it would take their place. */
+void gpu_overlap_reduce(struct gpu_overlap *overlap, struct gpu_job *jobs, size_t count)
+{
+	AUTO_FREE int64_t *starts = calloc(count + 1, sizeof(*starts));
+
+	for (size_t i = 0; starts && i < count; i++) {
+		starts[i] = jobs[i].end - jobs[i].execution;
+		pay(overlap, &jobs[i], starts[i], true);
+	}
+	for (size_t i = 0; i < count; i++)
+		pay(overlap, &jobs[i], starts ? starts[i] : jobs[i].end - jobs[i].execution, false);
 }
 
 void gpu_overlap_expire(struct gpu_overlap *overlap, int64_t reported_before)

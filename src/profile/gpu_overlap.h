@@ -14,7 +14,7 @@
 #define GPU_OVERLAP_MAX_KERNELS 16384
 
 struct gpu_credit {
-	int64_t start, reported;
+	int64_t start, end, reported;
 	int64_t left;
 	uint64_t device; /* its PCI address, or 0 for any */
 };
@@ -27,7 +27,7 @@ struct gpu_overlap {
 /* `reported` is when its end became known. `device` is the label `gpu`. */
 void gpu_overlap_add_kernel(struct gpu_overlap *overlap, int64_t start, int64_t duration,
                             int64_t reported, const char *device);
-/* Takes from the job what kernels have counted. Returns whether anything is left of it. */
-bool gpu_overlap_reduce(struct gpu_overlap *overlap, struct gpu_job *job);
+/* Takes from each job's `execution` what kernels have counted, which may be all of it. */
+void gpu_overlap_reduce(struct gpu_overlap *overlap, struct gpu_job *jobs, size_t count);
 void gpu_overlap_expire(struct gpu_overlap *overlap, int64_t reported_before);
 void gpu_overlap_release(struct gpu_overlap *overlap);

@@ -12,9 +12,8 @@ static const struct gpu_ring ring = {.device = CARD, .engine = "comp_1.0.0"};
 static int64_t rest_of(struct gpu_overlap *overlap, int64_t start, int64_t end)
 {
 	struct gpu_job job = {.ring = &ring, .end = end, .execution = end - start, .wait = 7};
-	bool is_left = gpu_overlap_reduce(overlap, &job);
 
-	assert_int_equal(is_left, job.execution > 0);
+	gpu_overlap_reduce(overlap, &job, 1);
 	assert_int_equal(job.wait, job.execution == end - start ? 7 : 0);
 	return job.execution;
 }
@@ -26,6 +25,18 @@ static void a_kernel_pays_for_one_job_only(void **state)
 	gpu_overlap_add_kernel(&overlap, 101 * MS, 8 * MS, 125 * MS, CARD);
 	assert_int_equal(rest_of(&overlap, 100 * MS, 110 * MS), 2 * MS);
 	assert_int_equal(rest_of(&overlap, 110 * MS, 120 * MS), 10 * MS);
+}
+
+static void a_job_just_before_a_kernel_keeps_its_time(void **state)
+{
+	AUTO(gpu_overlap_release) struct gpu_overlap overlap = {0};
+	struct gpu_job jobs[] = {{.ring = &ring, .end = 100 * MS, .execution = 3 * MS},
+	                         {.ring = &ring, .end = 105 * MS, .execution = 5 * MS}};
+
+	gpu_overlap_add_kernel(&overlap, 100 * MS + MS / 2, 4 * MS, 106 * MS, CARD);
+	gpu_overlap_reduce(&overlap, jobs, 2);
+	assert_int_equal(jobs[0].execution, 3 * MS);
+	assert_int_equal(jobs[1].execution, MS);
 }
 
 static void other_times_and_devices_are_other_work(void **state)
@@ -69,6 +80,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_kernel_pays_for_one_job_only),
+		cmocka_unit_test(a_job_just_before_a_kernel_keeps_its_time),
 		cmocka_unit_test(other_times_and_devices_are_other_work),
 		cmocka_unit_test(short_kernels_meet_their_jobs_though_the_clocks_differ),
 		cmocka_unit_test(one_job_may_hold_any_number_of_kernels),

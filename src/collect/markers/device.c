@@ -178,19 +178,22 @@ static void add_held_jobs(struct marker_feed *feed, int64_t ended_before)
 {
 	AUTO(gpu_batch_release) struct gpu_batch out = output_of(feed);
 	struct marker_devices *devices = &feed->devices;
-	size_t kept = 0;
+	struct gpu_job *jobs = devices->held.items;
+	size_t due = 0;
 
-	ARRAY_FOREACH(job, devices->held) {
-		if (job->end >= ended_before) {
-			devices->held.items[kept++] = *job;
-			continue;
-		}
-		if (gpu_overlap_reduce(&devices->overlap, job))
+	while (due < devices->held.count && jobs[due].end < ended_before)
+		due++;
+	if (!due)
+		return;
+	gpu_overlap_reduce(&devices->overlap, jobs, due);
+	for (struct gpu_job *job = jobs; job < jobs + due; job++) {
+		if (job->execution || job->wait)
 			gpu_batch_add_job(&out, job, feed->window->clock_offset,
 			                  actor_of(feed, job->submitter));
 		trace_drop(job->submitter);
 	}
-	devices->held.count = kept;
+	devices->held.count -= due;
+	memmove(jobs, jobs + due, devices->held.count * sizeof(*jobs));
 }
 
 bool marker_devices_hold_job(struct marker_feed *feed, const struct gpu_job *job)
