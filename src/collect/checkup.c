@@ -83,7 +83,7 @@ static int discard(const struct batch *batch, void *context, struct error *err)
 	return 0;
 }
 
-/* The type is switched on last and for a moment, so that a failure of its own spoils no other. */
+/* It comes after the trial of `cpu`, which neither its loading nor its failure may spoil. */
 static int try_offcpu(struct collector *collector, struct collect_options options,
                       struct source_status *ret, struct error *err)
 {
@@ -110,11 +110,10 @@ static int sample_self(const struct collect_options *options, struct collect_sta
 	for (until = clock_read(CLOCK_THREAD_CPUTIME_ID) + TRIAL_NS;
 	     clock_read(CLOCK_THREAD_CPUTIME_ID) < until;)
 		;
-	if (try_offcpu(collector, *options, ret_offcpu, err) < 0 ||
-	    collector_finish(collector, TRIAL_PATIENCE_NS, err) < 0)
+	if (collector_finish(collector, TRIAL_PATIENCE_NS, err) < 0)
 		return err->code;
 	*ret = *collector_status(collector);
-	return 0;
+	return try_offcpu(collector, *options, ret_offcpu, err);
 }
 
 static void check_sampling(struct checkup *checkup)
