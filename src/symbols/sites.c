@@ -57,7 +57,7 @@ static int parse_without_privileges(struct job *job, struct error *err)
 
 int sites_read(struct sites *sites, struct error *err)
 {
-	struct cursor in = cursor_over(sites->bytes.data, sites->bytes.size);
+	struct cursor in = cursor_over(buffer_text(&sites->bytes), sites->bytes.size);
 
 	while (cursor_left(&in)) {
 		struct site_item item = {.kind = cursor_varint(&in)};

@@ -195,7 +195,8 @@ int libraries_search(struct libraries *libraries, const struct targets *targets,
 
 	(void)snprintf(path, sizeof(path), "/proc/%d/root", pid);
 	if (pid && !program)
-		search.root = root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	search.root = root;
 	for (size_t i = 0; i < targets->count; i++)
 		if (strchr(targets->list[i].library, '/') && add_given_path(&search, i, err) < 0)
 			return err->code;
