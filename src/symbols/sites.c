@@ -60,11 +60,11 @@ int sites_read(struct sites *sites, struct error *err)
 	struct cursor in = cursor_over(buffer_text(&sites->bytes), sites->bytes.size);
 
 	while (cursor_left(&in)) {
-		struct site_item item = {.kind = cursor_varint(&in)};
+		struct site_item item = {.kind = cursor_fixed(&in, 8)};
 
-		item.flags = cursor_varint(&in);
-		item.offset = cursor_varint(&in);
-		item.globs = cursor_varint(&in);
+		item.flags = cursor_fixed(&in, 8);
+		item.offset = cursor_fixed(&in, 8);
+		item.globs = cursor_fixed(&in, 8);
 		item.symbol = cursor_string(&in);
 		item.name = cursor_string(&in);
 		if (in.failed || item.offset >> 48)

@@ -47,10 +47,9 @@ static void search_release(struct search *search)
 
 static void put_item(struct buffer *out, struct site_item item)
 {
-	buffer_put_varint(out, item.kind);
-	buffer_put_varint(out, item.flags);
-	buffer_put_varint(out, item.offset);
-	buffer_put_varint(out, item.globs);
+	const uint64_t numbers[] = {item.kind, item.flags, item.offset, item.globs};
+
+	buffer_append(out, numbers, sizeof(numbers));
 	buffer_printf(out, "%s%c%s%c", item.symbol ?: "", 0, item.name ?: "", 0);
 }
 
