@@ -7,8 +7,9 @@
  * $FLAMEWELL_MARKERS names it, or after flamewell_load(). A program built with this file works with
  * every later release of that library.
  *
- * Any thread may call anything. Names are copied, and errno is left alone. With FLAMEWELL_DISABLE
- * defined, and on other systems than Linux, no code is left.
+ * Any thread may call anything, and so may a signal handler, once some other call has returned.
+ * Names are copied, and errno is left alone. With FLAMEWELL_DISABLE defined, and on other systems
+ * than Linux, no code is left.
  */
 #ifndef FLAMEWELL_H
 #define FLAMEWELL_H
@@ -17,6 +18,9 @@
 
 /* The library's side. It never changes: new calls get a new table. */
 struct flamewell_v1 {
+	/* Leads to a word that is 0 while nobody listens, or to a null pointer. Each step may
+	 * change. */
+	const uint32_t *const *const *gate;
 	int (*is_recording)(void);
 	void (*task_begin)(const char *name);
 	void (*task_end)(void);
@@ -56,9 +60,14 @@ __attribute__((__weak__, __visibility__("hidden"))) struct flamewell_v1_link fla
 static __attribute__((__noinline__, __cold__, __unused__)) const struct flamewell_v1 *
 flamewell_seek_(const char *path)
 {
+	static __thread volatile int
+		is_seeking; /* a signal handler must not enter dlopen() again */
 	const struct flamewell_v1 *table;
 	int saved_errno = errno;
 
+	if (is_seeking)
+		return __atomic_load_n(&flamewell_v1_link_.table, __ATOMIC_ACQUIRE);
+	is_seeking = 1;
 	if (&flamewell_dlopen_ && &flamewell_dlsym_ && &flamewell_dlerror_) {
 		void *found = flamewell_dlopen_("libflamewell-markers.so", RTLD_NOW | RTLD_NOLOAD);
 		const char *chosen =
@@ -76,17 +85,35 @@ flamewell_seek_(const char *path)
 		(void)flamewell_dlerror_();
 	}
 	__atomic_store_n(&flamewell_v1_link_.was_sought, 1, __ATOMIC_RELEASE);
+	is_seeking = 0;
 	errno = saved_errno;
 	return __atomic_load_n(&flamewell_v1_link_.table, __ATOMIC_ACQUIRE);
 }
 
 FLAMEWELL_INLINE_ const struct flamewell_v1 *flamewell_table_(void)
 {
+	const struct flamewell_v1 *table =
+		__atomic_load_n(&flamewell_v1_link_.table, __ATOMIC_ACQUIRE);
+
+	if (table)
+		return table;
 	if (__builtin_expect(__atomic_load_n(&flamewell_v1_link_.was_sought, __ATOMIC_ACQUIRE), 1))
 		return __atomic_load_n(&flamewell_v1_link_.table, __ATOMIC_ACQUIRE);
 	return flamewell_seek_("");
 }
+
+FLAMEWELL_INLINE_ const struct flamewell_v1 *flamewell_if_heard_(void)
+{
+	const struct flamewell_v1 *table = flamewell_table_();
+	const uint32_t *word;
+
+	if (!table)
+		return table;
+	word = __atomic_load_n(__atomic_load_n(table->gate, __ATOMIC_ACQUIRE), __ATOMIC_ACQUIRE);
+	return word && !__atomic_load_n(word, __ATOMIC_RELAXED) ? 0 : table;
+}
 #else
+#define flamewell_if_heard_() 0
 #define flamewell_seek_(path) ((void)(path), 0)
 #define flamewell_table_() 0
 #endif
@@ -116,12 +143,18 @@ FLAMEWELL_INLINE_ int flamewell_is_recording(void)
 /* Tasks nest, and end on the thread that began them. Samples carry the innermost one's name. */
 FLAMEWELL_INLINE_ void flamewell_task_begin(const char *name)
 {
-	FLAMEWELL_CALL_(task_begin(name));
+	const struct flamewell_v1 *table = flamewell_if_heard_();
+
+	if (table)
+		table->task_begin(name);
 }
 
 FLAMEWELL_INLINE_ void flamewell_task_end(void)
 {
-	FLAMEWELL_CALL_(task_end());
+	const struct flamewell_v1 *table = flamewell_if_heard_();
+
+	if (table)
+		table->task_end();
 }
 
 /* A range may overlap others, and end on any thread. It is timed, but labels no samples. */

@@ -69,6 +69,7 @@ static void mark(const char *name)
 }
 
 MARKERS_EXPORT const struct flamewell_v1 flamewell_v1_table = {
+	.gate = (const uint32_t *const *const *)&region_state,
 	.is_recording = is_recording,
 	.task_begin = task_begin,
 	.task_end = task_end,

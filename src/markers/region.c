@@ -237,6 +237,8 @@ struct marker_region *region_create(void)
 	if (MARKERS_SWAP_IF(state->was_tried, &attempt, TRYING)) {
 		state->generation = ++generations;
 		MARKERS_STORE(state->region, make_region());
+		if (state->region)
+			MARKERS_STORE(state->listening, &state->region->header.listening);
 		MARKERS_STORE(state->was_tried, TRIED);
 	} else {
 		await_creation(state);

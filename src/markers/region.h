@@ -8,6 +8,7 @@
 
 /* The kernel zeroes it in a child, however that was forked. */
 struct region_state {
+	const uint32_t *listening; /* the region's; first, since flamewell.h reads it */
 	struct marker_region *region;
 	uint32_t was_tried;
 	uint32_t generation; /* tells this region from the parent's */

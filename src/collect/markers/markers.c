@@ -73,7 +73,6 @@ static bool update_owner(struct markers *markers, struct sender *sender)
 
 static void start_reading(struct markers *markers, struct sender *sender, int64_t now)
 {
-	const struct window *window = markers->window;
 	bool is_fresh;
 
 	if (sender->feed.reader.is_damaged || is_over_budget(markers, sender) ||
@@ -83,7 +82,7 @@ static void start_reading(struct markers *markers, struct sender *sender, int64_
 		sender->was_kept_from_us = true;
 		return;
 	}
-	if (!window->batch || !update_owner(markers, sender)) {
+	if (!markers->started || !update_owner(markers, sender)) {
 		shared_region_unlock(&sender->region);
 		return;
 	}
@@ -329,10 +328,10 @@ void markers_poll(struct markers *markers, int64_t until)
 	{
 		if (sender->region.reading)
 			is_active |= read_sender(markers, sender, until, now);
-		else if (markers->window->batch)
+		else if (markers->started)
 			start_reading(markers, sender, now);
 	}
-	if (is_recording(markers) && markers->count && markers->window->batch)
+	if (is_recording(markers) && markers->count && markers->started)
 		markers->next_poll = now + RECORDING_POLL_NS;
 	else
 		markers->next_poll = is_active ? now + DAEMON_POLL_NS : INT64_MAX;
@@ -395,7 +394,7 @@ void markers_tick(struct markers *markers, int64_t now)
 		renew_budget(sender, MIN(RECORDS_A_SENDER, RECORDS_IN_ALL / busy));
 		(void)update_owner(markers, sender);
 	}
-	markers->next_poll = markers->count && markers->window->batch ? now : INT64_MAX;
+	markers->next_poll = markers->count && markers->started ? now : INT64_MAX;
 }
 
 void markers_start(struct markers *markers)
@@ -417,6 +416,13 @@ void markers_stop(struct markers *markers, int64_t time)
 			(void)read_sender(markers, sender, time, time);
 		stop_reading(markers, sender, time);
 	}
+	markers->started = 0;
+	if (markers->options->markers && !markers->serial)
+		window_add_note(markers->window, "task",
+		                labels_in(&markers->processes->owners.common), "no-markers",
+		                "--markers found no program that uses any: static and setuid ones "
+		                "cannot, nor can those that start with a cleared environment",
+		                0);
 }
 
 void markers_close_window(struct markers *markers, int64_t time)

@@ -24,7 +24,7 @@ struct markers {
 	struct map by_pid; /* lists: a process may have loaded two copies of the library */
 	uint32_t count, serial;
 	int64_t next_poll;   /* monotonic, or INT64_MAX */
-	int64_t started;     /* when collecting last did */
+	int64_t started;     /* when collecting did; 0 while it is stopped */
 	const char *refusal; /* for this window's notes */
 	uint64_t lost;
 };
