@@ -9,7 +9,8 @@ const LIBRARY = path.join(BUILD, 'libflamewell-markers.so');
 function summary(sandbox, ...words) {
   const answer = sandbox.json(['spans', '--summary', '--range', 'all', ...words]);
   const byName = (pick) => Object.fromEntries(answer.rows.map((row) => [row.name, pick(row)]));
-  return { ...answer, sums: byName((row) => row), calls: byName((row) => row.calls), said: JSON.stringify(answer.warnings) };
+  const said = JSON.stringify(answer.warnings);
+  return { ...answer, said, sums: byName((row) => row), calls: byName((row) => row.calls) };
 }
 
 /** The share of a function's own samples that carry this task. */
@@ -26,7 +27,7 @@ function record(sandbox, script, flags = []) {
 
 test('flamewell.h builds strictly, links to nothing, and does nothing alone', ['g++'], (sandbox) => {
   sandbox.write('one.c', '#include "flamewell.h"\nvoid other(void);\n'
-    + 'int main(void) { FLAMEWELL_TASK("a"); other(); return flamewell_is_recording() + 2 * flamewell_load("/none"); }\n');
+  + 'int main(void) { FLAMEWELL_TASK("a"); other(); return flamewell_is_recording() + 2 * flamewell_load("/none"); }\n');
   sandbox.write('two.c', '#include "flamewell.h"\nvoid other(void);\nvoid other(void) { flamewell_range_end(flamewell_range_begin("b")); }\n');
   for (const compiler of ['gcc -std=c89', 'g++ -std=c++98 -x c++', 'gcc -DFLAMEWELL_DISABLE', 'gcc -static']) {
     sandbox.sh(`${compiler} -O2 -Wall -Wextra -pedantic -Wshadow -Wconversion -Werror -I '${ROOT}/src/markers' one.c two.c && ./a.out`);
@@ -62,9 +63,9 @@ test('threads, forks, exec, another user, a kill and misuse', ['bpf', 'unshare']
   const { calls, sums, lost, said } = summary(sandbox);
   const { handler, ...exact } = calls;
   assert.deepEqual(exact, {
-    'left': 1, 'right': 1, 'in thread': 400, 'handed over': 40, 'left open': 1,
-    'parent': 1, 'forked': 140, 'cloned': 7, 'after close': 3, 'before exec': 1, 'after exec': 5, 'killed': 1,
-    '[no name]': 1, ['x'.repeat(1023)]: 1, '\x1b[2J\n;\ufffd': 1, 'deep': 256, 'interrupted': 50000,
+    left: 1, right: 1, 'in thread': 400, 'handed over': 40, 'left open': 1,
+    parent: 1, forked: 140, cloned: 7, 'after close': 3, 'before exec': 1, 'after exec': 5, killed: 1,
+    '[no name]': 1, ['x'.repeat(1023)]: 1, '\x1b[2J\n;\ufffd': 1, deep: 256, interrupted: 50000,
   });
   assert.ok(handler > 0 || lost > 44, 'a handler\'s markers are either there or counted as lost');
   assert.deepEqual(Object.keys(sums).filter((name) => sums[name].estimated).sort(), ['before exec', 'killed', 'left open']);
@@ -78,7 +79,7 @@ test('a job with other thread ids, another clock and no way to the socket', ['bp
   const time = fs.existsSync('/proc/self/ns/time') ? '--time --monotonic 86400' : '';
   record(sandbox, `unshare --pid --net ${time} --fork ./tasks threads 0`);
   const { calls, sums } = summary(sandbox);
-  assert.deepEqual(calls, { 'left': 1, 'right': 1, 'left open': 1 });
+  assert.deepEqual(calls, { left: 1, right: 1, 'left open': 1 });
   assertBetween(sums.left.total, 50e6, 60e9, 'its time');
   assert.equal(shareInTask(sandbox, 'filter', ''), 0);
 });
