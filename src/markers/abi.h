@@ -119,8 +119,12 @@ struct marker_region {
 	struct marker_stream streams[MARKERS_MAX_STREAMS];
 	uint32_t name_at[MARKERS_MAX_NAMES]; /* in `texts`; 0 until a record needs the name */
 	char texts[(MARKERS_MAX_NAMES + 1) * MARKERS_NAME_BYTES];
-	_Alignas(65536) struct marker_block blocks[MARKERS_BLOCKS];
+	char padding[42752];
+	struct marker_block blocks[MARKERS_BLOCKS];
 };
+
+_Static_assert(sizeof(struct marker_region) % 65536 == 0,
+               "blocks and the beacon lie on any page size");
 
 #define MARKERS_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 #define MARKERS_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
