@@ -14,6 +14,7 @@ SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS))
 
 include mk/build.mk
 include mk/extension.mk
+include mk/static.mk
 include mk/markers.mk
 include mk/check.mk
 include mk/vm.mk

@@ -47,6 +47,7 @@ struct walk {
 	__u64 regs[REG_COUNT];
 	__u64 pc;
 	__u64 root_floor, stack_top; /* the thread's outermost frame lies between these */
+	__u64 code_mask;             /* arm64: takes the signature off a return address */
 	__u64 go_thread_pointer;     /* leads to the goroutine; 0 once that is another one */
 	__u32 known;                 /* a bit for each of `regs` */
 	__u16 interrupted;           /* `pc` is the next instruction, not a return address */
@@ -77,6 +78,7 @@ enum scope_kind {
 
 struct capture_config {
 	__u64 ring_bytes;
+	__u64 code_mask;     /* see struct walk */
 	__u32 pid_namespace; /* its inode number */
 	__u32 scope;
 	__u32 walk_in_kernel;
@@ -129,7 +131,7 @@ struct stack_pointers_record {
 struct leaf_record {
 	struct record_header header;
 	__u64 pc;
-	__u64 stack[12];
+	__u64 stack[12]; /* on arm64 just the link register */
 	__u8 code[192];
 };
 

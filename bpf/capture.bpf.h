@@ -8,6 +8,7 @@
 
 #include "bpf/leaf.bpf.h"
 #include "bpf/python.bpf.h"
+#include "bpf/registers.bpf.h"
 #include "bpf/ring.bpf.h"
 #include "bpf/scope.bpf.h"
 #include "bpf/uprobe_step.bpf.h"
@@ -131,12 +132,11 @@ INLINE void send_stack_copy(struct capture *capture)
 		capture->record.end = WALK_RING_FULL;
 }
 
-/* glibc and musl put a thread's control block, which fs points to, at the top of its stack. */
+/* glibc and musl put a thread's control block, which its thread pointer marks, at the top of its stack. */
 INLINE void find_stack_top(struct walk *walk, struct task_struct *task, __u64 start_stack)
 {
-	__u64 sp = walk->regs[REG_SP], control_block = task->thread.fsbase;
+	__u64 sp = walk->regs[REG_SP], control_block = thread_pointer(task);
 
-	walk->go_thread_pointer = control_block;
 	if (task != task->group_leader && control_block - sp < start_stack - sp) {
 		walk->stack_top = control_block;
 		walk->root_floor = control_block - THREAD_ROOT_BYTES;
@@ -145,25 +145,6 @@ INLINE void find_stack_top(struct walk *walk, struct task_struct *task, __u64 st
 		walk->stack_top = start_stack + MAIN_ROOT_BYTES;
 		walk->root_floor = start_stack - MAIN_ROOT_BYTES;
 	}
-}
-
-/* Returns the code segment, or 0 if the task has no user registers. */
-INLINE __u32 load_user_registers(struct walk *walk, struct task_struct *task)
-{
-	const struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
-
-	if (!regs->ip && !regs->sp)
-		return 0;
-	walk->regs[0] = regs->ax, walk->regs[1] = regs->dx, walk->regs[2] = regs->cx;
-	walk->regs[3] = regs->bx, walk->regs[4] = regs->si, walk->regs[5] = regs->di;
-	walk->regs[6] = regs->bp, walk->regs[7] = regs->sp, walk->regs[8] = regs->r8;
-	walk->regs[9] = regs->r9, walk->regs[10] = regs->r10, walk->regs[11] = regs->r11;
-	walk->regs[12] = regs->r12, walk->regs[13] = regs->r13, walk->regs[14] = regs->r14;
-	walk->regs[15] = regs->r15;
-	walk->pc = regs->ip;
-	walk->known = (1 << REG_COUNT) - 1;
-	walk->interrupted = 1;
-	return regs->cs;
 }
 
 /* Inside exec the registers and the memory are of different programs; in exit, a stack is reused.
@@ -181,16 +162,16 @@ INLINE int has_user_stack(struct task_struct *task)
 INLINE void begin_user_walk(struct walk *walk, struct stack_record *record,
                             struct task_struct *task)
 {
-	__u32 segment;
+	enum user_mode mode;
 
 	record->end = WALK_WHOLE;
 	if (!has_user_stack(task))
 		return;
-	segment = load_user_registers(walk, task);
-	if (!segment)
+	mode = load_user_registers(walk, task, config.code_mask);
+	if (mode == USER_MODE_NONE)
 		return;
 	record->start_stack = task->mm->start_stack;
-	record->end = segment == USER32_CS ? WALK_32_BIT : WALK_NO_TABLE;
+	record->end = mode == USER_MODE_32_BIT ? WALK_32_BIT : WALK_NO_TABLE;
 	find_stack_top(walk, task, record->start_stack);
 }
 
@@ -198,7 +179,7 @@ INLINE void capture_user_stack(struct capture *capture, struct task_struct *task
 {
 	struct stack_record *record = &capture->record;
 	const struct process_entry *process;
-	__u64 pc, sp;
+	__u64 pc, anchor;
 
 	begin_user_walk(&capture->walk, record, task);
 	if (record->end == WALK_WHOLE)
@@ -213,7 +194,7 @@ INLINE void capture_user_stack(struct capture *capture, struct task_struct *task
 		return;
 	}
 	undo_uprobe_step(&capture->walk, task, capture->interrupted_kernel != 0);
-	pc = capture->walk.pc, sp = capture->walk.regs[REG_SP];
+	pc = capture->walk.pc, anchor = leaf_anchor(&capture->walk);
 	capture->leaf_has_rule = 0;
 	if (config.walk_in_kernel) {
 		process = bpf_map_lookup_elem(&processes, &record->pid);
@@ -225,7 +206,7 @@ INLINE void capture_user_stack(struct capture *capture, struct task_struct *task
 	if (record->end == WALK_NO_TABLE)
 		send_stack_copy(capture);
 	if (!capture->leaf_has_rule)
-		send_leaf(&record->header, pc, sp);
+		send_leaf(&record->header, pc, anchor);
 	capture_python(capture, task);
 }
 

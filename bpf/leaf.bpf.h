@@ -2,9 +2,10 @@
 /* Shows the collector what a leaf without unwind rules is about to do: it may have no frame. */
 #pragma once
 
+#include "bpf/registers.bpf.h"
 #include "bpf/ring.bpf.h"
 
-INLINE void send_leaf(const struct record_header *header, __u64 pc, __u64 sp)
+INLINE void send_leaf(const struct record_header *header, __u64 pc, __u64 anchor)
 {
 	struct leaf_record *leaf = bpf_ringbuf_reserve(&ring, sizeof(*leaf), 0);
 
@@ -15,6 +16,6 @@ INLINE void send_leaf(const struct record_header *header, __u64 pc, __u64 sp)
 	/* A mapping may end within reach. What cannot be read is zero. */
 	if (bpf_probe_read_user(leaf->code, sizeof(leaf->code), (void *)pc))
 		bpf_probe_read_user(leaf->code, sizeof(leaf->code) / 8, (void *)pc);
-	bpf_probe_read_user(leaf->stack, sizeof(leaf->stack), (void *)sp);
+	read_leaf_returns(leaf, anchor);
 	bpf_ringbuf_submit(leaf, BPF_RB_NO_WAKEUP);
 }

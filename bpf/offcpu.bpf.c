@@ -342,7 +342,7 @@ INLINE __u64 describe_user_stack(struct task_struct *task, __u64 kernel_depth)
 	struct sleeper_record *record = &sleeper.record;
 
 	begin_user_walk(&record->walk, &record->stack, task);
-	record->thread_pointer = task->thread.fsbase;
+	record->thread_pointer = thread_pointer(task);
 	if (record->stack.end != WALK_32_BIT)
 		return 0;
 	sleeper.frames[kernel_depth] = record->walk.pc;

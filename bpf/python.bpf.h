@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/python_reader.h"
+#include "bpf/registers.bpf.h"
 #include "bpf/ring.bpf.h"
 #include "bpf/walk.bpf.h"
 
@@ -89,7 +90,7 @@ INLINE int python_is_ruled_out(struct python_loop *loop)
 	                                             loop, 0) == record->user_depth;
 }
 
-/* The thread is found by its id, which is where fs points, so it need not hold the GIL. */
+/* The thread is found by its id, which its thread pointer gives, so it need not hold the GIL. */
 INLINE void python_find_thread(struct python_loop *loop)
 {
 	struct python_reader *reader = loop->reader;
@@ -143,7 +144,8 @@ INLINE void capture_python(struct capture *capture, struct task_struct *task)
 	loop.slot = slot;
 	reader->process = *process;
 	reader->incarnation = record->incarnation;
-	reader->thread_id = task->thread.fsbase;
+	reader->thread_pointer = thread_pointer(task);
+	reader->thread_mark = second_thread_mark(task);
 	python_find_thread(&loop);
 	if (!reader->frame)
 		return;

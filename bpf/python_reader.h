@@ -18,6 +18,7 @@
 
 #define PYTHON_MAX_STEPS (2 * PYTHON_MAX_FRAMES + 2)
 #define PYTHON_MAX_THREADS 8192
+#define MAX_PTHREAD_BYTES 4096
 #define PYTHON_MEMO_BITS 15
 #define PYTHON_BLOCK_BYTES 256
 #define PYTHON_OBJECT_BYTES 136 /* the longest header, and the contents that go into a key */
@@ -38,7 +39,8 @@ enum {
 
 struct python_reader {
 	struct python_process process;
-	__u64 incarnation, thread_id;
+	__u64 incarnation, thread_pointer;
+	__u64 thread_mark; /* another address inside the thread's struct, or 0 */
 	__u64 thread, frame;   /* the next to be read */
 	__u64 call, call_ends; /* a _PyCFrame, and the first frame that is not its own */
 	__u64 is_in_doubt;     /* the innermost call may be half linked */
@@ -331,6 +333,17 @@ INLINE __u64 python_first_thread(const struct python_process *process)
 	                      process->layout.first_thread);
 }
 
+/* `id` is what pthread_self() gave. On arm64 that struct, of any size, ends at the thread pointer. */
+INLINE int python_is_own_thread(const struct python_reader *reader, __u64 id)
+{
+#ifdef FOR_ARM64
+	return id && (reader->thread_pointer - id <= MAX_PTHREAD_BYTES ||
+	              reader->thread_mark - id < MAX_PTHREAD_BYTES);
+#else
+	return id == reader->thread_pointer;
+#endif
+}
+
 /* Returns 1 if `thread` is the one sought and runs Python code. Else it moves on to the next. */
 VERIFIED_ONCE int python_try_thread(__u32 slot)
 {
@@ -342,7 +355,7 @@ VERIFIED_ONCE int python_try_thread(__u32 slot)
 	layout = &reader->process.layout;
 	if (python_read(reader, reader->thread, layout->thread_id + 8))
 		return -1;
-	if (python_word(reader, layout->thread_id) == reader->thread_id) {
+	if (python_is_own_thread(reader, python_word(reader, layout->thread_id))) {
 		reader->call = reader->frame = python_word(reader, layout->thread_frame);
 		if (layout->outer_call)
 			reader->frame = python_pointer(reader->call + layout->call_frame);

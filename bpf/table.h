@@ -10,18 +10,30 @@
 
 #define INLINE static inline __attribute__((always_inline, unused))
 
-/* DWARF's numbers for x86-64. */
+/* The BPF compiler is told the architecture, and so are tests of another one's walks. */
+#if defined(__aarch64__) || defined(__TARGET_ARCH_arm64)
+#define FOR_ARM64
+#endif
+
+/* DWARF's numbers for x86-64. On arm64, those registers that rules name are numbered to match. */
 enum {
 	REG_AX = 0,
 	REG_BX = 3,
 	REG_FP = 6,
 	REG_SP = 7,
+	REG_LR = 15, /* arm64's link register */
 	REG_COUNT = 16
 };
 
+/* Each with its number here. Any other, as a rule's base or return address, is not supported. */
+#define ARM64_REGISTERS(X)                                                                         \
+	X(9, 1)                                                                                    \
+	X(10, 2) X(11, 4) X(12, 5) X(13, 8) X(14, 9) X(15, 10) X(16, 11) X(17, 12) X(19, 3)        \
+		X(20, 13) X(21, 14) X(29, REG_FP) X(30, REG_LR) X(31, REG_SP)
+
 enum rule_kind {
 	RULE_MISSING,        /* no table is at hand; never stored */
-	RULE_CFA,            /* the return address lies just below the CFA */
+	RULE_CFA,            /* the return address lies just below the CFA; on arm64, at ra_slot */
 	RULE_RA_IN_REGISTER, /* it is in a register, as in vfork */
 	RULE_FRAME_POINTER,
 	RULE_SIGNAL,      /* the stack holds the kernel's ucontext */
@@ -58,6 +70,7 @@ enum rule_flag {
 	RULE_PLUS_WORD = 2, /* and a word is added to that */
 	RULE_FP_BY_FP = 4,  /* fp_slot counts from the frame pointer, not from the CFA */
 	RULE_BX_BY_FP = 8,
+	RULE_SLOTS_BY_BASE = 4, /* arm64: both slots count from the base register */
 };
 
 /* A slot is where the caller's register was saved, in words. */
@@ -72,10 +85,20 @@ union rule {
 		__s32 offset; /* CFA = the base register + this */
 		__u8 kind : 4, flags : 4;
 		__u8 base : 4, ra_register : 4;
-		__s8 fp_slot, bx_slot;
+		__s8 fp_slot;
+		union {
+			__s8 bx_slot;
+			__s8 ra_slot; /* arm64; unchanged means still in the link register */
+		};
 	};
 	__u64 bits;
 };
+
+/* On arm64, x29 and x30 saved side by side are a frame record, at which x29 then points. */
+INLINE int rule_has_frame_record(union rule rule)
+{
+	return rule.ra_slot == rule.fp_slot + 1 && rule.ra_slot < SLOT_LOST;
+}
 
 /* A page and its hash header stay within 4 KiB, the most that Linux 6.1 allocates on demand. */
 #define TABLE_PAGE_ROWS 640

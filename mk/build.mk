@@ -1,9 +1,11 @@
 # How the binary is built. SANITIZE=1 builds with ASan and UBSan; give it a BUILD of its own.
 
+TRIPLET := $(shell $(CC) -print-multiarch)
+FOR_ARM64 := $(filter aarch64-%,$(shell $(CC) -dumpmachine))
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-INCLUDES := -std=gnu11 -D_GNU_SOURCE -Isrc -I. -isystem $(BUILD)/gen
+INCLUDES := -std=gnu11 $(if $(FOR_ARM64),-fsigned-char) -D_GNU_SOURCE -Isrc -I. -isystem $(BUILD)/gen
 LIBS := -lbpf -ldw -lelf -lsqlite3 -lzstd -lmicrohttpd -lpcre2-8 -lcap -lseccomp -liberty \
-	-lZydis -linih -ljansson -llzma -lz -lm -pthread
+	$(if $(FOR_ARM64),,-lZydis) -linih -ljansson -llzma -lz -lm -pthread
 
 ifdef SANITIZE
 CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -15,6 +17,7 @@ LINK = $(CC) $(CFLAGS) -Wl,--as-needed,--build-id,-z,relro,-z,now $(LDFLAGS)
 
 SOURCES := $(sort $(shell find src -name '*.c'))
 MARKERS_SOURCES := $(filter src/markers/%,$(SOURCES))
+SOURCES := $(filter-out $(if $(FOR_ARM64),src/symbols/x86_64/%),$(SOURCES))
 LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,\
 	$(filter-out src/main.c $(MARKERS_SOURCES),$(SOURCES)))
 LIBRARY := $(BUILD)/libflamewell.a
@@ -23,8 +26,8 @@ WEB_FILES := $(sort $(shell find web -type f \( -name '*.html' -o -name '*.js' -
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
 
 # The programs declare the few kernel structs that they read, so no BTF is needed to build.
-BPF_FLAGS = -target bpf -std=gnu11 -O2 -g -D__TARGET_ARCH_x86 -I. \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+BPF_FLAGS = -target bpf -std=gnu11 -O2 -g -D__TARGET_ARCH_$(if $(FOR_ARM64),arm64,x86) -I. \
+	-idirafter $(SYSROOT)/usr/include/$(TRIPLET)
 
 $(BUILD)/flamewell: $(BUILD)/src/main.o $(LIBRARY)
 	@echo "  LINK  $@"

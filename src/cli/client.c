@@ -8,6 +8,7 @@
 #include <jansson.h>
 
 #include "base/cleanup.h"
+#include "base/static_build.h"
 #include "base/text.h"
 #include "base/version.h"
 
@@ -17,8 +18,9 @@
 
 #define CURL_FUNCTIONS(X)                                                                          \
 	X(easy_init)                                                                               \
-	X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_cleanup) X(easy_strerror) X(url)     \
-		X(url_set) X(url_get) X(url_cleanup) X(free)
+	X(easy_setopt)                                                                             \
+	X(easy_perform) X(easy_getinfo) X(easy_cleanup) X(easy_strerror) X(url) X(url_set)         \
+		X(url_get) X(url_cleanup) X(free)
 
 #define DECLARE(name) __typeof__(curl_##name) *(name);
 static struct {
@@ -34,8 +36,8 @@ static int load_curl(struct error *err)
 	CURL_FUNCTIONS(LOAD)
 	return loaded ? 0
 	              : error_set(err, -ENOSYS,
-	                          "--server needs libcurl 7.62 or later: install the package "
-	                          "libcurl4");
+	                          "--server needs libcurl 7.62 or later: " LIBRARY_CURE(
+					  "install the package libcurl4"));
 }
 
 void client_put_escaped(struct buffer *out, const char *text)

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "collect/tables.h"
 #include "collect/trace.h"
-#include "symbols/frameless.h"
+#include "symbols/architecture.h"
 
 #define REMEMBERED 512
 
@@ -18,8 +18,8 @@ static int find_return(const struct leaf_record *record)
 	size_t at = hash % REMEMBERED;
 
 	if (TAKE(known[at].hash, hash) != hash)
-		known[at].word =
-			frameless_find_return(cursor_over(record->code, sizeof(record->code)));
+		known[at].word = NATIVE_ARCHITECTURE.find_return(
+			cursor_over(record->code, sizeof(record->code)));
 	return known[at].word;
 }
 
@@ -31,6 +31,14 @@ struct frameless_leaf leaf_examine(const struct leaf_record *record)
 	if (word >= 0 && word < (int)COUNT_OF(record->stack) && record->stack[word])
 		leaf.caller = record->stack[word] - 1;
 	return leaf;
+}
+
+static bool keeps_frame_pointer(union rule rule)
+{
+	if (rule.kind != RULE_CFA)
+		return rule.kind == RULE_FRAME_POINTER;
+	return NATIVE_ARCHITECTURE.has_link_register ? rule_has_frame_record(rule)
+	                                             : rule.base == REG_FP;
 }
 
 const struct mapping *leaf_check_walk(struct trace *trace, const struct tables *tables,
@@ -46,8 +54,8 @@ const struct mapping *leaf_check_walk(struct trace *trace, const struct tables *
 	caller = space_find(space, trace->leaf.caller);
 	if (caller)
 		rule = tables_find_rule(tables, caller, trace->leaf.caller);
-	/* The walk went on from the caller's rbp, which is right only if that is its frame. */
-	if (rule.kind != RULE_FRAME_POINTER && !(rule.kind == RULE_CFA && rule.base == REG_FP))
+	/* The walk went on from the caller's frame pointer, which is right only if it has one. */
+	if (!keeps_frame_pointer(rule))
 		trace_cut(trace, trace->kernel_depth + 1, WALK_BAD_FRAME_POINTER);
 	return caller;
 }

@@ -1,4 +1,5 @@
-/* Mends a walk by frame pointers that began where the leaf had no frame (symbols/frameless.h). */
+/* Mends a walk by frame pointers that began where the leaf had no frame (symbols/architecture.h).
+ */
 #pragma once
 
 #include <stdbool.h>

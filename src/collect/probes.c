@@ -33,6 +33,19 @@ static uint64_t ring_size(const struct collect_options *options, bool walk_in_ke
 	return size;
 }
 
+/* The bits of a return address that are not its signature. XPACLRI does nothing on older CPUs. */
+static uint64_t code_mask(void)
+{
+#ifdef __aarch64__
+	register uint64_t link __asm__("x30") = (1ULL << 55) - 1;
+
+	__asm__("hint #7" : "+r"(link));
+	return link;
+#else
+	return UINT64_MAX;
+#endif
+}
+
 static int load_variant(struct probes *probes, const struct collect_options *options,
                         bool walk_in_kernel)
 {
@@ -96,6 +109,7 @@ int probes_load(struct probes *probes, const struct collect_options *options, st
 		return error_set(err, system_error(), "cannot tell our PID namespace: %m");
 	probes->config.pid_namespace = namespace.st_ino;
 	probes->config.scope = scope->kind;
+	probes->config.code_mask = code_mask();
 	probes->config.user_reads_can_hang = user_reads_can_hang(system.release, system.version);
 	(void)libbpf_set_print(print_if_debugging);
 	if (load_programs(probes, options, err) < 0)

@@ -1,14 +1,18 @@
 /*
  * The interpreter of call frame programs (DWARF 5, section 6.4). It follows only what a walk
- * needs: the CFA, the return address, rsp, rbp and rbx. Expressions are matched against the few
+ * needs: the CFA, the return address, the stack and frame pointers, and rbx.
+ * Expressions are matched against the few
  * shapes that toolchains write; any other gives RULE_UNSUPPORTED, never a guess.
  */
 #include "symbols/cfi_rows.h"
 
 #include <dwarf.h>
 
+#include "symbols/arm64/arm64.h"
+
 #define MAX_REMEMBERED 16
 #define PLT_ENTRY_BYTES 16
+#define CFA_AARCH64_NEGATE_RA_STATE_WITH_PC 0x2c
 
 enum place {
 	UNCHANGED,
@@ -43,11 +47,17 @@ struct row {
 
 struct machine {
 	const struct cie *cie;
-	struct table_builder *table;
+	struct cfi_rows out;
+	bool made_frame, left_frame, starts_bare;
 	uint64_t address, end;
 	struct row row, initial, remembered[MAX_REMEMBERED];
 	size_t depth;
 };
+
+static unsigned register_of(const struct machine *m, uint64_t dwarf_number)
+{
+	return architecture_register(m->out.architecture, dwarf_number);
+}
 
 static int8_t slot_of(struct saved saved)
 {
@@ -72,6 +82,32 @@ static union rule rule_of_jump(union rule rule, const struct row *row)
 	return rule;
 }
 
+static int64_t wide_slot_of(struct saved saved)
+{
+	if (saved.place == UNCHANGED)
+		return SLOT_UNCHANGED;
+	return saved.place == AT_CFA && saved.value < 0 && saved.value % 8 == 0 ? saved.value / 8
+	                                                                        : SLOT_LOST;
+}
+
+static union rule rule_with_link_register(const struct machine *m)
+{
+	const struct row *row = &m->row;
+	bool is_moved = row->ra.place == IN_REGISTER;
+	unsigned link = register_of(m, is_moved ? (uint64_t)row->ra.value : m->cie->return_column);
+	union rule rule = arm64_rule(row->cfa.base, (int32_t)row->cfa.offset, wide_slot_of(row->fp),
+	                             is_moved ? SLOT_UNCHANGED : wide_slot_of(row->ra));
+
+	if (row->cfa.form != CFA_PLAIN || row->cfa.flags || row->sp.place != UNCHANGED ||
+	    link == REG_COUNT)
+		return (union rule){.kind = RULE_UNSUPPORTED};
+	if (rule.kind == RULE_CFA && rule.ra_slot == SLOT_UNCHANGED && link != REG_LR) {
+		rule.kind = RULE_RA_IN_REGISTER;
+		rule.ra_register = link;
+	}
+	return rule;
+}
+
 static union rule rule_of(const struct machine *m)
 {
 	const struct row *row = &m->row;
@@ -84,6 +120,8 @@ static union rule rule_of(const struct machine *m)
 	if (row->cfa.form == CFA_UNSUPPORTED || row->cfa.base >= REG_COUNT ||
 	    row->cfa.offset < INT32_MIN || row->cfa.offset > INT32_MAX - 8)
 		return (union rule){.kind = RULE_UNSUPPORTED};
+	if (m->out.architecture->has_link_register)
+		return rule_with_link_register(m);
 	if (row->ra.place == IN_REGISTER && (uint64_t)row->ra.value < REG_COUNT) {
 		rule.kind = RULE_RA_IN_REGISTER;
 		rule.ra_register = row->ra.value;
@@ -107,23 +145,36 @@ static void advance(struct machine *m, uint64_t bytes)
 	uint64_t to = m->address + MIN(bytes, m->end - m->address);
 	union rule rule = rule_of(m);
 
+	if (!m->out.table) {
+		bool has_frame = m->row.cfa.offset || m->row.ra.place != UNCHANGED;
+
+		m->left_frame |= m->made_frame && !has_frame;
+		m->starts_bare |= !m->made_frame && !has_frame && to > m->address;
+		m->made_frame |= has_frame;
+		m->address = to;
+	}
+	for (; m->out.mend && m->address < to;
+	     m->address += MIN(to - m->address, m->out.architecture->instruction_unit))
+		table_builder_add(m->out.table, m->address,
+		                  m->out.mend(m->out.context, m->address, rule));
 	if (m->row.cfa.form != CFA_PLT || rule.kind != RULE_CFA || to - m->address > 16 * MIB) {
 		if (to > m->address)
-			table_builder_add(m->table, m->address, rule);
+			table_builder_add(m->out.table, m->address, rule);
 		m->address = to;
 	}
 	for (; m->address < to; m->address++) {
 		union rule own = rule;
 
 		own.offset += m->address % PLT_ENTRY_BYTES >= m->row.cfa.pushed_at ? 8 : 0;
-		table_builder_add(m->table, m->address, own);
+		table_builder_add(m->out.table, m->address, own);
 	}
 }
 
-static struct saved *column(struct row *row, const struct cie *cie, uint64_t reg)
+static struct saved *column(const struct machine *m, struct row *row, uint64_t reg)
 {
-	if (reg == cie->return_column)
+	if (reg == m->cie->return_column)
 		return &row->ra;
+	reg = register_of(m, reg);
 	if (reg == REG_SP)
 		return &row->sp;
 	if (reg == REG_FP)
@@ -133,7 +184,7 @@ static struct saved *column(struct row *row, const struct cie *cie, uint64_t reg
 
 static void save(struct machine *m, uint64_t reg, enum place place, int64_t value)
 {
-	struct saved *saved = column(&m->row, m->cie, reg);
+	struct saved *saved = column(m, &m->row, reg);
 
 	if (saved)
 		*saved = (struct saved){place, value};
@@ -141,7 +192,7 @@ static void save(struct machine *m, uint64_t reg, enum place place, int64_t valu
 
 static void restore(struct machine *m, uint64_t reg)
 {
-	const struct saved *initial = column(&m->initial, m->cie, reg);
+	const struct saved *initial = column(m, &m->initial, reg);
 
 	if (initial)
 		save(m, reg, initial->place, initial->value);
@@ -170,9 +221,10 @@ static bool is_plt_expression(struct cursor in, uint8_t *ret_pushed_at)
 	       memcmp(in.at + sizeof(before) + 1, after, sizeof(after)) == 0;
 }
 
-static struct cfa cfa_of_expression(struct cursor in)
+static struct cfa cfa_of_expression(const struct machine *m, struct cursor in)
 {
-	struct cfa cfa = {.form = CFA_PLAIN, .base = cursor_fixed(&in, 1) - DW_OP_breg0};
+	struct cfa cfa = {.form = CFA_PLAIN,
+	                  .base = register_of(m, cursor_fixed(&in, 1) - DW_OP_breg0)};
 
 	cfa.offset = cursor_sleb128(&in);
 	if (is_plt_expression(in, &cfa.pushed_at)) {
@@ -201,7 +253,8 @@ static void save_by_expression(struct machine *m, uint64_t reg, struct cursor in
 
 static void define_cfa(struct machine *m, uint64_t base, int64_t offset)
 {
-	m->row.cfa = (struct cfa){.form = CFA_PLAIN, .base = base, .offset = offset};
+	m->row.cfa =
+		(struct cfa){.form = CFA_PLAIN, .base = register_of(m, base), .offset = offset};
 }
 
 /* Returns false if the opcode is not one of those that name a register first. */
@@ -248,7 +301,7 @@ static bool run_register_opcode(struct machine *m, uint8_t opcode, struct cursor
 		return true;
 	case DW_CFA_def_cfa_register:
 		if (m->row.cfa.form == CFA_PLAIN && !m->row.cfa.flags)
-			m->row.cfa.base = reg;
+			m->row.cfa.base = register_of(m, reg);
 		else
 			m->row.cfa.form = CFA_UNSUPPORTED;
 		return true;
@@ -292,8 +345,13 @@ static bool run_opcode(struct machine *m, uint8_t opcode, struct cursor *in)
 		set_cfa_offset(m, scaled(m, cursor_sleb128(in)));
 		return true;
 	case DW_CFA_def_cfa_expression:
-		m->row.cfa = cfa_of_expression(cursor_slice(in, cursor_varint(in)));
+		m->row.cfa = cfa_of_expression(m, cursor_slice(in, cursor_varint(in)));
 		return true;
+	/* A walk takes the signature off every return address, so it need not know which have one.
+	 */
+	case DW_CFA_AARCH64_negate_ra_state:
+	case CFA_AARCH64_NEGATE_RA_STATE_WITH_PC:
+		return m->out.architecture->has_link_register;
 	case DW_CFA_GNU_args_size:
 		(void)cursor_varint(in);
 		return true;
@@ -319,21 +377,38 @@ static bool run(struct machine *m, struct cursor in)
 	return !in.failed;
 }
 
-void cfi_add_rows(const struct cfi *cfi, const struct fde *fde, struct table_builder *table)
+static void run_entry(struct machine *m, const struct cfi *cfi, const struct fde *fde,
+                      const struct cfi_rows *rows)
 {
-	struct machine m;
 	bool understood;
 
 	/* Not an initialiser: clearing the remembered rows would cost more than most programs. */
-	m.cie = &cfi->cies.items[fde->cie];
-	m.table = table;
-	m.address = fde->start;
-	m.end = fde->end;
-	m.depth = 0;
-	m.initial = m.row = (struct row){0};
-	understood = run(&m, m.cie->program);
-	m.initial = m.row;
-	if (!understood || !run(&m, cursor_over(fde->program, fde->program_size)))
-		m.row = (struct row){0};
-	advance(&m, UINT64_MAX);
+	m->cie = &cfi->cies.items[fde->cie];
+	m->out = *rows;
+	m->made_frame = m->left_frame = m->starts_bare = false;
+	m->address = fde->start;
+	m->end = fde->end;
+	m->depth = 0;
+	m->initial = m->row = (struct row){0};
+	understood = run(m, m->cie->program);
+	m->initial = m->row;
+	if (!understood || !run(m, cursor_over(fde->program, fde->program_size)))
+		m->row = (struct row){0};
+	advance(m, UINT64_MAX);
+}
+
+void cfi_add_rows(const struct cfi *cfi, const struct fde *fde, const struct cfi_rows *rows)
+{
+	struct machine m;
+
+	run_entry(&m, cfi, fde, rows);
+}
+
+bool cfi_lacks_epilogues(const struct cfi *cfi, const struct fde *fde,
+                         const struct architecture *architecture)
+{
+	struct machine m;
+
+	run_entry(&m, cfi, fde, &(struct cfi_rows){.architecture = architecture});
+	return m.starts_bare && m.made_frame && !m.left_frame;
 }

@@ -16,9 +16,10 @@ static size_t size_of(const struct code_flow *flow)
 	return cursor_left(&flow->code.bytes);
 }
 
-int code_flow_init(struct code_flow *flow, struct elf_region code, uint64_t *budget)
+int code_flow_init(struct code_flow *flow, const struct architecture *architecture,
+                   struct elf_region code, uint64_t *budget)
 {
-	*flow = (struct code_flow){.code = code, .budget = budget};
+	*flow = (struct code_flow){.architecture = architecture, .code = code, .budget = budget};
 	flow->step_at = calloc(size_of(flow) + 1, sizeof(*flow->step_at));
 	flow->is_start = calloc(size_of(flow) + 1, 1);
 	return flow->step_at && flow->is_start ? 0 : -ENOMEM;
@@ -36,19 +37,20 @@ static struct effect decode(struct code_flow *flow, uint64_t offset, struct fram
 
 	(void)cursor_take(&code, *flow->budget ? offset : UINT64_MAX);
 	*flow->budget -= *flow->budget > 0;
-	return stack_effect(code, state);
+	return flow->architecture->effect(code, state);
 }
 
 static bool is_padding(struct code_flow *flow, uint64_t offset)
 {
-	struct frame_state unused = FRAME_STATE_AT_ENTRY;
+	struct frame_state unused = flow->architecture->at_entry;
 	enum flow kind = decode(flow, offset, &unused).flow;
 
 	return kind == FLOW_PADDING || kind == FLOW_STOP;
 }
 
 /* Where paths differ in what they saved, neither is relied on. */
-static bool meet(struct flow_step *known, const struct frame_state *state)
+static bool meet(const struct code_flow *flow, struct flow_step *known,
+                 const struct frame_state *state)
 {
 	struct frame_state *before = &known->before;
 
@@ -58,24 +60,28 @@ static bool meet(struct flow_step *known, const struct frame_state *state)
 	if (before->fp_depth != state->fp_depth ||
 	    (state->fp_depth == DEPTH_UNKNOWN && before->sp_depth != state->sp_depth))
 		return false;
+	if (flow->architecture->has_link_register && before->ra_slot != state->ra_slot)
+		return false;
 	if (before->bx_slot != state->bx_slot)
 		before->bx_slot = SLOT_LOST;
 	return before->fp_slot == state->fp_slot;
 }
 
-static bool is_plausible(const struct attempt *attempt, enum flow kind,
-                         const struct frame_state *state)
+static bool is_plausible(const struct code_flow *flow, const struct attempt *attempt,
+                         enum flow kind, const struct frame_state *state)
 {
+	int32_t empty = flow->architecture->at_entry.sp_depth;
+
 	if (kind == FLOW_INVALID)
 		return false;
 	if (state->is_outermost)
 		return kind != FLOW_RETURN;
 	if (kind == FLOW_RETURN)
-		return state->sp_depth == 8 ||
+		return state->sp_depth == empty ||
 		       (state->sp_depth == DEPTH_UNKNOWN && !attempt->is_guess);
 	if (state->sp_depth == DEPTH_UNKNOWN)
 		return true;
-	return state->sp_depth >= 8 &&
+	return state->sp_depth >= empty &&
 	       !(attempt->is_guess && kind == FLOW_CALL && state->sp_depth % FUNCTION_ALIGNMENT);
 }
 
@@ -94,7 +100,8 @@ static bool follow(struct code_flow *flow, struct attempt *attempt, struct flow_
 		if (flow->step_at[at.offset]) {
 			attempt->was_confirmed |= flow->step_at[at.offset] <= attempt->first_step &&
 			                          !at.state.is_outermost;
-			return meet(&flow->steps.items[flow->step_at[at.offset] - 1], &at.state);
+			return meet(flow, &flow->steps.items[flow->step_at[at.offset] - 1],
+			            &at.state);
 		}
 		effect = decode(flow, at.offset, &at.state);
 		step.length = effect.length;
@@ -104,7 +111,7 @@ static bool follow(struct code_flow *flow, struct attempt *attempt, struct flow_
 		/* So far away lie the cold parts of many functions, one running into the next. */
 		if (llabs(effect.distance) > MAX_JUMP_DISTANCE)
 			effect.distance = -(int64_t)at.offset - 1;
-		if (!is_plausible(attempt, effect.flow, &at.state) ||
+		if (!is_plausible(flow, attempt, effect.flow, &at.state) ||
 		    ARRAY_PUSH(flow->steps, step) < 0)
 			return false;
 		flow->step_at[at.offset] = flow->steps.count;
@@ -172,8 +179,9 @@ static void guess_at(struct code_flow *flow, uint64_t offset, const struct flow_
 	                  (struct flow_edge){last_switch->state, offset}))
 		return;
 	flow->is_start[offset] =
+		!flow->is_one_function &&
 		try_both_ways(flow, (struct attempt){.is_guess = true, .is_function = true},
-	                      (struct flow_edge){FRAME_STATE_AT_ENTRY, offset});
+	                      (struct flow_edge){flow->architecture->at_entry, offset});
 }
 
 /* The indirect jump that lies closest before `offset`, among the latest. */
@@ -200,14 +208,15 @@ static void run_in_order(struct code_flow *flow)
 	bool may_begin = true;
 
 	for (uint64_t offset = 0; offset < size_of(flow) && *flow->budget;) {
-		struct frame_state unused = FRAME_STATE_AT_ENTRY;
+		struct frame_state unused = flow->architecture->at_entry;
 		struct flow_edge last_switch;
 		struct effect effect;
 
 		if (flow->is_start[offset]) {
 			flow->switches.count = 0;
-			(void)try_both_ways(flow, (struct attempt){0},
-			                    (struct flow_edge){FRAME_STATE_AT_ENTRY, offset});
+			(void)try_both_ways(
+				flow, (struct attempt){0},
+				(struct flow_edge){flow->architecture->at_entry, offset});
 		} else if (may_begin && !flow->step_at[offset] && !is_padding(flow, offset)) {
 			guess_at(flow, offset, switch_before(flow, offset, &last_switch));
 		}
@@ -229,7 +238,7 @@ static void run_in_order(struct code_flow *flow)
 
 void code_flow_run(struct code_flow *flow, uint64_t entry)
 {
-	struct flow_edge start = {FRAME_STATE_AT_ENTRY, entry - flow->code.address};
+	struct flow_edge start = {flow->architecture->at_entry, entry - flow->code.address};
 
 	/* Some linkers give a library an entry point that is just its first function. */
 	if (start.offset < size_of(flow) &&
@@ -240,15 +249,15 @@ void code_flow_run(struct code_flow *flow, uint64_t entry)
 	run_in_order(flow);
 }
 
-uint64_t code_flow_measure(struct cursor code)
+uint64_t code_flow_measure(const struct architecture *architecture, struct cursor code)
 {
 	int64_t size = 0, furthest_target = 0;
 	struct effect effect;
 
 	do {
-		struct frame_state unused = FRAME_STATE_AT_ENTRY;
+		struct frame_state unused = architecture->at_entry;
 
-		effect = stack_effect(code, &unused);
+		effect = architecture->effect(code, &unused);
 		if (effect.flow == FLOW_BRANCH)
 			furthest_target = MAX(furthest_target, size + effect.distance);
 		size += effect.length;

@@ -8,8 +8,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "symbols/elf_file.h"
-#include "symbols/stack_effect.h"
+#include "symbols/architecture.h"
 
 struct flow_step {
 	struct frame_state before;
@@ -25,8 +24,10 @@ struct flow_edge {
 };
 
 struct code_flow {
+	const struct architecture *architecture;
 	struct elf_region code;
-	uint64_t *budget; /* of instructions still to decode, for the whole file */
+	bool is_one_function; /* so no other is guessed to start in it */
+	uint64_t *budget;     /* of instructions still to decode, for the whole file */
 	uint32_t
 		*step_at; /* for each byte that starts a known instruction, its position plus one */
 	uint8_t *is_start; /* for each byte: a function is known, or was found, to start here */
@@ -37,7 +38,8 @@ struct code_flow {
 };
 
 /* Returns 0 or -ENOMEM. */
-int code_flow_init(struct code_flow *flow, struct elf_region code, uint64_t *budget);
+int code_flow_init(struct code_flow *flow, const struct architecture *architecture,
+                   struct elf_region code, uint64_t *budget);
 /* Addresses outside the code are ignored. */
 void code_flow_mark_start(struct code_flow *flow, uint64_t address);
 /* `entry` is the file's entry point. */
@@ -45,5 +47,5 @@ void code_flow_run(struct code_flow *flow, uint64_t entry);
 /* NULL unless an instruction that was understood starts there. */
 const struct flow_step *code_flow_step(const struct code_flow *flow, uint64_t address);
 /* The size of the function at the start of `code`, taken to end where no path goes on. */
-uint64_t code_flow_measure(struct cursor code);
+uint64_t code_flow_measure(const struct architecture *architecture, struct cursor code);
 void code_flow_release(struct code_flow *flow);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "symbols/architecture.h"
 
 #define MAX_SEGMENTS 4096
 
@@ -33,7 +34,8 @@ int elf_file_open(struct elf_file *file, void *bytes, size_t size, struct error 
 	(void)elf_version(EV_CURRENT);
 	if (size < sizeof(*header) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
 		return error_set(err, -ENOEXEC, "it is not an ELF file");
-	if (header->e_machine == EM_X86_64 && header->e_phentsize == sizeof(Elf64_Phdr)) {
+	file->architecture = architecture_of(header->e_machine);
+	if (file->architecture && header->e_phentsize == sizeof(Elf64_Phdr)) {
 		/* The kernel runs a file whatever these say. */
 		header->e_ident[EI_CLASS] = ELFCLASS64;
 		header->e_ident[EI_DATA] = ELFDATA2LSB;

@@ -11,11 +11,14 @@
 #include "base/error.h"
 #include "symbols/index.h"
 
+struct architecture;
+
 struct elf_file {
 	Elf *elf;
 	const uint8_t *bytes;
 	size_t size;
 	GElf_Ehdr header;
+	const struct architecture *architecture; /* NULL if its code cannot be read */
 	ARRAY(GElf_Phdr) segments;
 	ARRAY(void *) unpacked;          /* sections that libelf could not unpack itself */
 	const struct elf_file *separate; /* its debug file, or NULL */

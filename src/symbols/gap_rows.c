@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "symbols/arm64/arm64.h"
 #include "symbols/code_flow.h"
 
 #define FUNCTION_ALIGNMENT 16
@@ -10,9 +11,6 @@
 #define MAX_GAP_BYTES (64 * MIB)
 #define SMALL_FILE_BYTES (8 * MIB)
 #define MAX_HOOKS 16
-
-/* mov $15, %rax; syscall */
-static const char SIGRETURN[] = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05";
 
 static void add_hook_array(struct gap_reader *reader, int64_t array_tag, int64_t size_tag)
 {
@@ -52,6 +50,24 @@ void gap_reader_init(struct gap_reader *reader, const struct elf_file *file,
 	add_hook_array(reader, DT_FINI_ARRAY, DT_FINI_ARRAYSZ);
 }
 
+/* Linkers write no CFI for arm64's PLT, and a stub is too short to be guessed. */
+static void mark_arm64_stubs(struct code_flow *flow)
+{
+	const uint32_t push_x16_and_x30 = 0xa9bf7bf0;
+	struct cursor code = flow->code.bytes;
+
+	for (uint64_t address = flow->code.address; cursor_left(&code);) {
+		bool is_stub = arm64_word(code, 0) == push_x16_and_x30 ||
+		               flow->architecture->stub_slot(code, address);
+		uint64_t length = is_stub ? 8 : 4;
+
+		if (is_stub)
+			code_flow_mark_start(flow, address);
+		(void)cursor_take(&code, length);
+		address += length;
+	}
+}
+
 static void mark_starts(const struct gap_reader *reader, struct code_flow *flow,
                         struct code_range range)
 {
@@ -64,6 +80,8 @@ static void mark_starts(const struct gap_reader *reader, struct code_flow *flow,
 	ARRAY_FOREACH(hook, reader->hooks)
 		if (*hook)
 			code_flow_mark_start(flow, *hook);
+	if (flow->architecture->has_link_register)
+		mark_arm64_stubs(flow);
 	for (size_t i = symbol_list_first_after(functions, range.start);
 	     i < functions->list.count && functions->list.items[i].start < range.end; i++) {
 		const struct symbol *function = &functions->list.items[i];
@@ -73,7 +91,8 @@ static void mark_starts(const struct gap_reader *reader, struct code_flow *flow,
 		if (!function->name || function->is_label || strstr(function->name, ".cold"))
 			continue;
 		code_flow_mark_start(flow, function->start);
-		if (!text_ends_with(function->name, "@plt"))
+		if (flow->architecture->has_link_register ||
+		    !text_ends_with(function->name, "@plt"))
 			continue;
 		lazy_half = elf_file_at(reader->file, function->start + PLT_JUMP_BYTES, 1);
 		if (cursor_fixed(&lazy_half, 1) == PUSH_OPCODE)
@@ -82,8 +101,9 @@ static void mark_starts(const struct gap_reader *reader, struct code_flow *flow,
 }
 
 /*
- * For what could not be followed. Taking rbp in code that keeps no frame would skip callers without
- * a sign, so the function must be seen to set one up. V8's builtins all run in a frame of V8's.
+ * For what could not be followed. Taking the frame pointer in code that keeps no frame would skip
+ * callers without a sign, so the function must be seen to set one up. V8's builtins all run in a
+ * frame of V8's.
  */
 static union rule fallback_rule(const struct gap_reader *reader, uint64_t address, uint64_t *end)
 {
@@ -98,44 +118,31 @@ static union rule fallback_rule(const struct gap_reader *reader, uint64_t addres
 		*end = MIN(*end, is_inside ? function->start + function->size : function->start);
 	code = elf_file_at(reader->file, address, *end - address);
 	if ((is_inside && function->name && text_starts_with(function->name, "Builtins_")) ||
-	    memmem(code.at, cursor_left(&code), "\x48\x89\xe5", 3))
+	    reader->file->architecture->sets_frame_pointer(code))
 		return (union rule){.kind = RULE_FRAME_POINTER};
 	return (union rule){.kind = RULE_NONE};
 }
 
 static bool is_sigreturn(const struct code_flow *flow, uint64_t address)
 {
-	uint64_t offset = address - flow->code.address;
+	uint64_t offset = address - flow->code.address, size = flow->architecture->sigreturn_size;
+	const char *bytes = flow->architecture->sigreturn;
 
-	return offset + sizeof(SIGRETURN) - 1 <= cursor_left(&flow->code.bytes) &&
-	       memcmp(flow->code.bytes.at + offset, SIGRETURN, sizeof(SIGRETURN) - 1) == 0;
-}
-
-/* The length of a system call and a test of its result, if a thread's first code follows them. */
-static size_t clone_length(struct cursor code)
-{
-	enum {
-		SYSCALL = 0x050f,
-		REACH = 16
-	};
-	const uint8_t *start = code.at, *clears_fp;
-
-	if (cursor_fixed(&code, 2) != SYSCALL)
-		return 0;
-	clears_fp = memmem(code.at, MIN(cursor_left(&code), REACH), "\x31\xed", 2);
-	return clears_fp && memmem(code.at, clears_fp - code.at, "\x85\xc0", 2) ? clears_fp - start
-	                                                                        : 0;
+	return offset + size <= cursor_left(&flow->code.bytes) &&
+	       flow->code.bytes.at[offset] == (uint8_t)*bytes &&
+	       memcmp(flow->code.bytes.at + offset, bytes, size) == 0;
 }
 
 static void add_range(struct gap_reader *reader, struct code_range range,
                       struct table_builder *table)
 {
+	const struct architecture *architecture = reader->file->architecture;
 	struct elf_region code = {
 		elf_file_at(reader->file, range.start, MIN(range.end - range.start, MAX_GAP_BYTES)),
 		range.start};
 	AUTO(code_flow_release) struct code_flow flow;
 
-	table->failed |= code_flow_init(&flow, code, &reader->budget) < 0;
+	table->failed |= code_flow_init(&flow, architecture, code, &reader->budget) < 0;
 	if (table->failed)
 		return;
 	range.end = range.start + cursor_left(&code.bytes);
@@ -147,7 +154,8 @@ static void add_range(struct gap_reader *reader, struct code_range range,
 
 		do {
 			const struct flow_step *step = code_flow_step(&flow, address);
-			union rule rule = step ? frame_state_rule(&step->before) : fallback;
+			union rule rule =
+				step ? architecture->rule_of_state(&step->before) : fallback;
 
 			/* A handler returns to it, so its rule is looked up one byte early. */
 			if (is_sigreturn(&flow, address)) {
@@ -155,13 +163,13 @@ static void add_range(struct gap_reader *reader, struct code_range range,
 				                  (union rule){.kind = RULE_SIGNAL});
 				table_builder_add(table, address,
 				                  (union rule){.kind = RULE_SIGNAL});
-				address += sizeof(SIGRETURN) - 1;
+				address += architecture->sigreturn_size;
 				continue;
 			}
 			if (address < clone_end && rule.kind == RULE_CFA)
 				rule.kind = RULE_CLONE;
-			else if (step && step->length == 2)
-				clone_end = address + clone_length(elf_file_at(
+			else if (step && step->length <= 4)
+				clone_end = address + architecture->clone_length(elf_file_at(
 							      reader->file, address, UINT64_MAX));
 			if (flow.is_start[address - range.start])
 				(void)ARRAY_PUSH(reader->found,
@@ -185,7 +193,8 @@ static bool is_padding(const struct gap_reader *reader, uint64_t start, uint64_t
 	if (at < reader->functions->list.count && reader->functions->list.items[at].start < end)
 		return false;
 	return reader->file->size > SMALL_FILE_BYTES ||
-	       !clone_length(elf_file_at(reader->file, start, UINT64_MAX));
+	       !reader->file->architecture->clone_length(
+		       elf_file_at(reader->file, start, UINT64_MAX));
 }
 
 void gap_reader_add_rows(struct gap_reader *reader, uint64_t start, uint64_t end,

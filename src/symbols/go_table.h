@@ -59,6 +59,9 @@ const char *go_string(struct cursor strings, uint64_t offset);
 const char *go_file_name(const struct go_table *table, const struct go_function *function,
                          int32_t number);
 
+/* Between Go's two calling conventions stand wrappers, which bear the name of what they call. */
+bool go_is_wrapper(const struct go_table *table, const struct go_function *function);
+
 /* Replaces the symbols of Go's functions, so that names are the same stripped or not. */
 void go_add_symbols(const struct go_table *table, struct symbol_list *functions);
 
@@ -67,6 +70,7 @@ struct go_values {
 	struct cursor bytes;
 	uint64_t start, end, limit;
 	int32_t value;
+	uint8_t unit; /* of lengths */
 };
 
 struct go_values go_values(const struct go_table *table, const struct go_function *function,

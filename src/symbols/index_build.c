@@ -27,9 +27,14 @@ static int write_segments(const struct elf_file *file, struct index_writer *writ
 }
 
 /* Lest a function of assembly lend its name to the nameless ones that follow it. */
-static uint64_t measure(const struct symbol *function, const void *file)
+static uint64_t measure(const struct symbol *function, const void *context)
 {
-	return code_flow_measure(elf_file_at(file, function->start, function->size));
+	const struct elf_file *file = context;
+
+	if (!file->architecture)
+		return function->size;
+	return code_flow_measure(file->architecture,
+	                         elf_file_at(file, function->start, function->size));
 }
 
 int index_fill(struct elf_file *file, struct index_writer *writer, struct error *err)
@@ -46,7 +51,7 @@ int index_fill(struct elf_file *file, struct index_writer *writer, struct error 
 		writer->header.flags |= INDEX_HAS_SYMTAB;
 	debug_add_symbols(file, &functions);
 	debug_section_unpack(file, ".debug_frame");
-	if (file->header.e_machine == EM_X86_64 && cfi_read(file, &cfi) < 0)
+	if (file->architecture && cfi_read(file, &cfi) < 0)
 		return error_nomem(err);
 	ARRAY_FOREACH(fde, cfi.fdes) {
 		/* A signal trampoline's entry starts a byte early, for unwinders that look back. */
@@ -61,7 +66,7 @@ int index_fill(struct elf_file *file, struct index_writer *writer, struct error 
 	go_add_symbols(&go, &functions);
 	writer->header.flags |= go.functions.count ? INDEX_HAS_GO_TABLE : 0;
 	symbol_list_settle(&functions);
-	if (file->header.e_machine == EM_X86_64) {
+	if (file->architecture) {
 		plt_add_functions(file, &functions);
 		symbol_list_settle(&functions);
 		python_index_write(file, &functions, writer);

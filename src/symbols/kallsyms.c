@@ -7,8 +7,8 @@
 #include "symbols/identity.h"
 #include "symbols/symbol_list.h"
 
-/* x86-64 keeps the kernel, its modules and BPF programs in the last 2 GiB. */
-#define KERNEL_BASE 0xffffffff80000000ULL
+/* Modules lie this close to the kernel's code. So do BPF programs, but not on arm64. */
+#define MODULE_REACH (2 * GIB)
 #define MAX_JITTED 2048
 
 /* Labels that share an address with a function, or mark the padding before one. */
@@ -21,14 +21,15 @@ static bool is_marker(const char *name)
 
 /* A line is "ADDRESS TYPE NAME", then a tab and "[MODULE]" if it has one, which stays in the name.
  */
-static void read_line(char *line, bool loadable, struct symbol_list *functions)
+static void read_line(char *line, bool loadable, struct symbol_list *functions, uint64_t *base)
 {
 	char *rest;
 	struct symbol function = {.start = strtoull(line, &rest, 16), .limit = UINT64_MAX};
 	struct interner *names = &functions->made_names;
 
-	if (function.start < KERNEL_BASE || strlen(rest) < 4 || !strchr("tTwW", rest[1]))
+	if ((int64_t)function.start >= 0 || strlen(rest) < 4 || !strchr("tTwW", rest[1]))
 		return;
+	*base = *base ?: function.start - MODULE_REACH;
 	rest[strcspn(rest, "\n")] = '\0';
 	if (loadable != (strchr(rest, '\t') != NULL))
 		return;
@@ -45,7 +46,7 @@ static void read_line(char *line, bool loadable, struct symbol_list *functions)
 /* Returns the index's descriptor, or -1. Without CAP_SYSLOG every address reads as 0. */
 static int build(const struct cache *cache, bool loadable)
 {
-	AUTO(index_writer_release) struct index_writer writer = {.header.base = KERNEL_BASE};
+	AUTO(index_writer_release) struct index_writer writer = {0};
 	AUTO(symbol_list_release) struct symbol_list functions = {0};
 	AUTO_FCLOSE FILE *file = fopen("/proc/kallsyms", "re");
 	AUTO_CLOSE int fd = cache_create(cache, loadable);
@@ -53,7 +54,7 @@ static int build(const struct cache *cache, bool loadable)
 	char line[1024];
 
 	while (file && fgets(line, sizeof(line), file))
-		read_line(line, loadable, &functions);
+		read_line(line, loadable, &functions, &writer.header.base);
 	symbol_list_settle(&functions);
 	symbol_list_write(&functions, &writer);
 	return functions.list.count && index_writer_finish(&writer, fd, &ignored) == 0 ? TAKE_FD(fd)

@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/map.h"
+#include "symbols/architecture.h"
 #include "symbols/elf_symbols.h"
 
 #define MAX_STUB_BYTES 16
@@ -17,24 +18,23 @@ struct namer {
 
 static const char *name_of_target(const struct namer *namer, const Elf64_Rela *relocation)
 {
+	const struct architecture *architecture = namer->file->architecture;
 	const struct symbol_list *functions = namer->functions;
+	uint32_t type = ELF64_R_TYPE(relocation->r_info);
 	Elf64_Sym symbol;
 	size_t at;
 
-	switch (ELF64_R_TYPE(relocation->r_info)) {
-	case R_X86_64_JUMP_SLOT:
-	case R_X86_64_GLOB_DAT:
+	if (type == architecture->relocations.jump_slot ||
+	    type == architecture->relocations.global_data)
 		return elf_dynamic_symbol(&namer->symbols, ELF64_R_SYM(relocation->r_info),
 		                          &symbol);
-	case R_X86_64_IRELATIVE:
-		at = symbol_list_first_after(functions, relocation->r_addend);
-		if (at < functions->list.count &&
-		    functions->list.items[at].start == (uint64_t)relocation->r_addend)
-			return functions->list.items[at].name;
+	if (type != architecture->relocations.indirect)
 		return NULL;
-	default:
-		return NULL;
-	}
+	at = symbol_list_first_after(functions, relocation->r_addend);
+	if (at < functions->list.count &&
+	    functions->list.items[at].start == (uint64_t)relocation->r_addend)
+		return functions->list.items[at].name;
+	return NULL;
 }
 
 static void read_relocations(struct namer *namer, const char *section)
@@ -54,27 +54,6 @@ static void read_relocations(struct namer *namer, const char *section)
 	}
 }
 
-/* The name of what the stub at `in` jumps to: its first 16 bytes hold a `jmp *slot(%rip)`. */
-static const char *read_stub(const struct namer *namer, struct cursor in, uint64_t address)
-{
-	static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa}, move_to_r11[] = {0x41, 0xbb};
-	const uint8_t *start = in.at;
-	int32_t distance;
-
-	if (cursor_left(&in) > 4 && memcmp(in.at, endbr64, 4) == 0)
-		in.at += 4;
-	if (cursor_left(&in) > 6 && memcmp(in.at, move_to_r11, 2) == 0)
-		in.at += 6;
-	if (cursor_left(&in) && *in.at == 0xf2)
-		in.at++;
-	if (cursor_fixed(&in, 2) != 0x25ff)
-		return NULL;
-	distance = (int32_t)cursor_fixed(&in, 4);
-	return in.failed ? NULL
-	                 : map_get_pointer(&namer->name_by_slot,
-	                                   address + (in.at - start) + distance);
-}
-
 static void add_stubs(struct namer *namer, const char *section)
 {
 	struct elf_region region = elf_file_section(namer->file, section);
@@ -85,8 +64,9 @@ static void add_stubs(struct namer *namer, const char *section)
 	for (size_t at = 0; at < size; at += 8) {
 		struct symbol stub = {.start = region.address + at,
 		                      .size = MIN(size - at, MAX_STUB_BYTES)};
-		const char *target =
-			read_stub(namer, cursor_over(region.bytes.at + at, stub.size), stub.start);
+		uint64_t slot = namer->file->architecture->stub_slot(
+			cursor_over(region.bytes.at + at, stub.size), stub.start);
+		const char *target = slot ? map_get_pointer(&namer->name_by_slot, slot) : NULL;
 
 		if (!target)
 			continue;

@@ -60,7 +60,8 @@ static void find_eval_loop(const struct elf_file *file, const struct symbol_list
 		if (!function->name || !text_starts_with(function->name, name))
 			continue;
 		add_eval_part(file, function, python);
-		if (text_equal(function->name, name))
+		/* Only there do compilers split functions unasked. */
+		if (text_equal(function->name, name) && file->header.e_machine == EM_X86_64)
 			add_unnamed_parts(file, functions, function, python);
 	}
 }

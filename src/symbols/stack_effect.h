@@ -1,4 +1,4 @@
-/* What one x86-64 instruction does to a function's frame, and where control goes next. */
+/* What one instruction does to a function's frame, and where control goes next. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,17 +7,23 @@
 #include "bpf/table.h"
 
 #define DEPTH_UNKNOWN INT32_MIN
+#define MAX_FRAME_BYTES (1 << 30)
 
-/* Depths are bytes below the CFA: the stack pointer's is 8 when a function is entered. */
+/* Depths are bytes below the CFA: on entry, the stack pointer's is 8 on x86-64 and 0 on arm64. */
 struct frame_state {
 	int32_t sp_depth;
-	int32_t fp_depth; /* while rbp points into the frame */
-	int8_t fp_slot, bx_slot;
-	bool is_outermost; /* rbp was cleared without being saved, as the ABI has a thread begin */
+	int32_t fp_depth; /* while the frame pointer points into the frame */
+	int16_t fp_slot;
+	union {
+		int16_t bx_slot, ra_slot; /* as in a rule */
+	};
+	bool is_outermost; /* rbp was cleared or x30 overwritten unsaved, as a thread begins */
 };
 
-#define FRAME_STATE_AT_ENTRY                                                                       \
-	((struct frame_state){8, DEPTH_UNKNOWN, SLOT_UNCHANGED, SLOT_UNCHANGED, false})
+#define FRAME_STATE_AT_DEPTH(depth)                                                                \
+	{                                                                                          \
+		depth, DEPTH_UNKNOWN, SLOT_UNCHANGED, {SLOT_UNCHANGED}, false                      \
+	}
 
 enum flow {
 	FLOW_INVALID,
@@ -37,6 +43,10 @@ struct effect {
 	int64_t distance; /* to the target, from the instruction's start */
 };
 
-/* Decodes the instruction at `code` and applies it to `state`. */
-struct effect stack_effect(struct cursor code, struct frame_state *state);
-union rule frame_state_rule(const struct frame_state *state);
+static inline int32_t deeper(int32_t depth, int64_t bytes)
+{
+	if (depth == DEPTH_UNKNOWN || bytes > MAX_FRAME_BYTES || bytes < -MAX_FRAME_BYTES ||
+	    depth + bytes > MAX_FRAME_BYTES || depth + bytes < -MAX_FRAME_BYTES)
+		return DEPTH_UNKNOWN;
+	return (int32_t)(depth + bytes);
+}

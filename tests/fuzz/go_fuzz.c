@@ -2,7 +2,7 @@
 #include <stddef.h>
 
 #include "base/cleanup.h"
-#include "symbols/go_rows.h"
+#include "symbols/architecture.h"
 #include "symbols/go_source.h"
 
 #define NAMES                                                                                      \
@@ -33,16 +33,17 @@ static uint32_t name_offset(unsigned number)
 	return offset;
 }
 
-/* The first byte chooses the format, whether the input lists the functions, and the first's name.
- */
+/* The first byte chooses the format, whether the input lists the functions, the first's name
+ * and the architecture. */
 static void lay_out(struct program *program, uint8_t choice, size_t size)
 {
 	static const uint64_t magics[] = {0xfffffff0, 0xfffffff1, 0xfffffff1, 0xfffffffa};
+	bool is_arm64 = choice & 128;
 	uint64_t *offsets = program->table + (choice % 4 == 3 ? 3 : 4);
 
 	*program = (struct program){
 		.header = {.e_ident = ELFMAG,
-	                   .e_machine = EM_X86_64,
+	                   .e_machine = is_arm64 ? EM_AARCH64 : EM_X86_64,
 	                   .e_phoff = AT(segment),
 	                   .e_phentsize = sizeof(Elf64_Phdr),
 	                   .e_phnum = 1},
@@ -52,7 +53,8 @@ static void lay_out(struct program *program, uint8_t choice, size_t size)
 	                    .p_memsz = size},
 		.build_info = "\xff Go buildinf:",
 		.module = {AT(table), AT(names)},
-		.table = {0x0801ULL << 48 | magics[choice % 4], choice & 4 ? 100 : 2},
+		.table = {(is_arm64 ? 0x0804ULL : 0x0801ULL) << 48 | magics[choice % 4],
+	                  choice & 4 ? 100 : 2},
 		.names = NAMES,
 		.functions = {AT(input), 24, AT(input) + 256, 88, AT(input) + 1024},
 	};
@@ -82,7 +84,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	ARRAY_FOREACH(function, table.functions) {
 		if (go_function_in(&table, function->start, function->end) != function)
 			abort();
-		go_add_rows(&table, function, &rows);
+		file.architecture->add_go_rows(&table, function, &rows);
 	}
 	table_builder_finish(&rows, &writer.parts[INDEX_PAGES]);
 	go_source_write(&file, &writer);

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "collect/jit/feed.h"
-#include "symbols/frameless.h"
+#include "symbols/architecture.h"
 #include "symbols/jit_name.h"
 
 #define RUNNING ((struct lifetime){0, INT64_MAX})
@@ -206,7 +206,7 @@ TEST(an_endless_file_is_read_in_steps_and_then_slowly)
 	assert_true(feed.is_throttled);
 }
 
-#define RETURN_WORD(code) frameless_find_return(cursor_over(code, sizeof(code) - 1))
+#define RETURN_WORD(code) architecture_x86_64.find_return(cursor_over(code, sizeof(code) - 1))
 
 TEST(the_return_address_is_found_where_there_is_no_frame)
 {

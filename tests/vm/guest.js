@@ -10,7 +10,7 @@ export const GUEST_NEEDS = ['qemu-system-x86_64', 'busybox', 'cpio', 'apt-get'];
 
 const DEFAULTS = {
   name: 'script', about: '', script: '', check: null, programs: [], files: {}, modules: [], lateModules: [],
-  icount: false, cpus: 1, seconds: 600, kernels: null,
+  icount: false, cpus: 1, cpuModel: null, seconds: 600, kernels: null,
 };
 
 function complete(fields) {
@@ -36,7 +36,7 @@ export async function loadCases(names = []) {
 function nextBoot(kernel, waiting) {
   const loaded = new Set();
   return waiting.filter((each) => {
-    if (each.icount !== waiting[0].icount || each.cpus !== waiting[0].cpus) return false;
+    if (['icount', 'cpus', 'cpuModel'].some((key) => each[key] !== waiting[0][key])) return false;
     if (each.lateModules.some((name) => loaded.has(kernel.moduleFiles(name)[0]))) return false;
     const files = [...each.modules, ...each.lateModules].flatMap((name) => kernel.moduleFiles(name));
     files.forEach((file) => loaded.add(file));

@@ -2,8 +2,8 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { FLAMEWELL, ROOT } from '../lib/harness.js';
-import { VM } from './kernels.js';
+import { BUILD, FLAMEWELL, ROOT } from '../lib/harness.js';
+import { ARM64_ROOT, VM, fetchArm64Root } from './kernels.js';
 
 const FOLDERS = ['bin', 'cases', 'dev', 'host', 'proc', 'run', 'sys', 'tmp'];
 const TRANSPORT_MODULES = ['virtio_pci', '9pnet_virtio', '9p'];
@@ -61,9 +61,39 @@ class Tree {
   }
 }
 
+/** Its programs and libraries come from Debian's arm64 packages, and flamewell is the static file. */
+class Arm64Tree extends Tree {
+  addProgram(file, name = path.basename(file, '.c')) {
+    const program = this.place(`bin/${name}`);
+    if (file.endsWith('.c')) execFileSync('aarch64-linux-gnu-gcc', [...CFLAGS, '-o', program, file, '-pthread']);
+    else this.copy(file, `bin/${name}`);
+    this.addLibrariesOf(program);
+  }
+
+  addLibrariesOf(file) {
+    const listing = spawnSync('readelf', ['--dynamic', file], { encoding: 'utf8' }).stdout;
+    for (const [, name] of listing.matchAll(/\(NEEDED\).*\[(.*)\]/g)) this.addLibrary(name);
+  }
+
+  addLibrary(name) {
+    if (fs.existsSync(this.place(`lib/${name}`))) return;
+    this.copy(path.join(ARM64_ROOT, 'usr/lib/aarch64-linux-gnu', name), `lib/${name}`);
+    this.addLibrariesOf(this.place(`lib/${name}`));
+  }
+
+  addNamedProgram(name) {
+    const packaged = path.join(ARM64_ROOT, 'usr/bin', name);
+    if (name === 'flamewell') this.addProgram(path.join(BUILD, 'static-arm64/flamewell'));
+    else if (/^lib.*\.so/.test(name)) this.addLibrary(name);
+    else if (fs.existsSync(packaged)) this.addProgram(packaged);
+    else super.addNamedProgram(name);
+  }
+}
+
 /** Writes the archive for these cases into `folder`, and returns its path. */
 export function makeInitramfs(kernel, cases, folder) {
-  const tree = new Tree(path.join(folder, 'root'));
+  if (kernel.isArm64) fetchArm64Root();
+  const tree = new (kernel.isArm64 ? Arm64Tree : Tree)(path.join(folder, 'root'));
   const modules = cases.flatMap((each) => [...each.modules, ...each.lateModules]);
   const programs = new Set(['busybox', ...cases.flatMap((each) => each.programs)]);
   if (modules.includes('fakegpu')) programs.add('plug-gpu');

@@ -6,13 +6,21 @@ import os from 'node:os';
 import path from 'node:path';
 import { ROOT } from '../lib/harness.js';
 
-export const KERNELS = ['6.1', '6.12', 'newest'];
+export const KERNELS = ['6.1', '6.12', 'newest', 'arm64-6.1', 'arm64-16k'];
 export const VM = path.join(ROOT, 'tests/vm');
 const CACHE = path.resolve(process.env.XDG_CACHE_HOME || path.join(os.homedir(), '.cache'), 'flamewell-vm');
 const OUR_MODULE = 'fakegpu';
 
 function runScript(name, ...args) {
   execFileSync(path.join(VM, name), args, { stdio: ['ignore', 2, 2] });
+}
+
+const ARM64_PACKAGES = ['busybox-static', 'libstdc++6', 'musl-dev', 'python3-minimal', 'libpython3-stdlib', 'sqlite3', 'util-linux'];
+export const ARM64_ROOT = path.join(CACHE, 'arm64-root');
+
+/** Debian's programs for arm64 guests, unless the cache has them. */
+export function fetchArm64Root() {
+  runScript('../../scripts/fetch-sysroot', 'arm64', ARM64_ROOT, ...ARM64_PACKAGES);
 }
 
 const moduleName = (file) => path.basename(file, '.ko').replaceAll('-', '_');
@@ -24,6 +32,7 @@ export class Kernel {
   constructor(name) {
     if (!KERNELS.includes(name)) throw new Error(`no kernel is called '${name}': choose from ${KERNELS.join(', ')}`);
     this.name = name;
+    this.isArm64 = name.startsWith('arm64');
     this.folder = path.join(CACHE, name);
     runScript('fetch-kernel', name, this.folder);
     this.release = fs.readFileSync(path.join(this.folder, 'release'), 'utf8').trim();
@@ -37,7 +46,7 @@ export class Kernel {
     for (const file of fs.readFileSync(path.join(this.modules, 'modules.builtin'), 'utf8').split('\n')) {
       this.#needs.set(moduleName(file), []);
     }
-    this.#needs.set(OUR_MODULE, [`${OUR_MODULE}.ko`, ...this.moduleFiles('gpu-sched')]);
+    if (!this.isArm64) this.#needs.set(OUR_MODULE, [`${OUR_MODULE}.ko`, ...this.moduleFiles('gpu-sched')]);
   }
 
   /** A module's file name, then those of all it needs. None if it is built in. */

@@ -10,16 +10,22 @@ const BOOT_SECONDS = 300;
 const CONSOLE_TAIL = 80;
 // A warning or an oops stops the guest, so that no case passes on a damaged kernel. Watchdogs are
 // off: on a busy host they report stalls that are none of the guest's doing.
-const COMMAND_LINE = 'console=ttyS0 quiet panic=-1 panic_on_warn=1 oops=panic nowatchdog no_timer_check '
+const COMMAND_LINE = 'quiet panic=-1 panic_on_warn=1 oops=panic nowatchdog no_timer_check '
   + 'rcupdate.rcu_cpu_stall_suppress=1 tsc=reliable mitigations=off cryptomgr.notests';
 
-function qemuArguments(kernel, { cpus, icount }, initramfs, output) {
+// QEMU's own algorithm signs pointers many times faster than Arm's.
+const ARM64_CPU = 'max,pauth-impdef=on,sve=off';
+
+function qemuCommand(kernel, { cpus, cpuModel, icount }, initramfs, output) {
+  const machine = kernel.isArm64
+    ? ['qemu-system-aarch64', '-machine', 'virt', '-cpu', cpuModel ?? ARM64_CPU]
+    : ['nice', 'qemu-system-x86_64', '-cpu', cpuModel ?? 'max,la57=off'];
   return [
-    '-nodefaults', '-no-reboot', '-accel', 'tcg', '-cpu', 'max,la57=off', '-smp', String(cpus), '-m', '1536',
+    ...machine, '-nodefaults', '-no-reboot', '-accel', 'tcg', '-smp', String(cpus), '-m', '1536',
     ...(icount ? ['-icount', 'shift=0,sleep=off'] : []),
     '-nic', 'none', '-display', 'none', '-serial', 'stdio',
     '-virtfs', `local,path=${output.replaceAll(',', ',,')},mount_tag=host,security_model=none`,
-    '-kernel', kernel.image, '-initrd', initramfs, '-append', COMMAND_LINE,
+    '-kernel', kernel.image, '-initrd', initramfs, '-append', `console=${kernel.isArm64 ? 'ttyAMA0' : 'ttyS0'} ${COMMAND_LINE}`,
   ];
 }
 
@@ -40,8 +46,8 @@ export async function* boot(kernel, cases, output) {
   try {
     const initramfs = makeInitramfs(kernel, cases, scratch);
     // QEMU must not outlive us, however we end.
-    qemu = spawn('setpriv', ['--pdeathsig', 'KILL', 'nice', 'sh', '-c', 'exec qemu-system-x86_64 "$@" 2>&1', 'sh',
-      ...qemuArguments(kernel, cases[0], initramfs, output)], { stdio: ['ignore', 'pipe', 'inherit'] });
+    qemu = spawn('setpriv', ['--pdeathsig', 'KILL', 'sh', '-c', 'exec "$@" 2>&1', 'sh',
+      ...qemuCommand(kernel, cases[0], initramfs, output)], { stdio: ['ignore', 'pipe', 'inherit'] });
     limit(BOOT_SECONDS);
 
     const lines = [];

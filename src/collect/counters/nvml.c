@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/static_build.h"
 #include "collect/counters/clients.h"
 
 #define LIBRARY "libnvidia-ml.so.1"
@@ -93,7 +94,8 @@ static bool attach(struct nvml *nvml, int64_t now)
 	nvml->problem[0] = '\0';
 	if (!nvml->calls)
 		(void)snprintf(nvml->problem, sizeof(nvml->problem),
-		               "cannot load " LIBRARY ": install the one of NVIDIA's driver");
+		               "cannot load " LIBRARY
+		               ": " LIBRARY_CURE("install the one of NVIDIA's driver"));
 	else if (code)
 		(void)snprintf(nvml->problem, sizeof(nvml->problem),
 		               "NVML does not start (error %d): see what nvidia-smi says", code);

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "base/cleanup.h"
+#include "base/static_build.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "collect/events/generic.h"
@@ -159,7 +160,10 @@ static int explain_unknown(struct event *event, const struct pmus *pmus,
 		                         "flamewell events lists those that it has",
 		                         err);
 	return error_set(err, -EINVAL, "there is no such event: flamewell events lists them%s",
-	                 libpfm_is_there() ? "" : "; the names of CPU manuals need libpfm4");
+	                 libpfm_is_there()
+	                         ? ""
+	                         : "; the names of CPU manuals need libpfm: " LIBRARY_CURE(
+					   "install libpfm4"));
 }
 
 static int resolve_rare(struct event *event, const struct pmus *pmus, struct error *err)

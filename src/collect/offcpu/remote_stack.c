@@ -78,7 +78,7 @@ static void read_python(struct remote_python *python, struct python_arrivals *ar
 	python->tid = (pid_t)sleeper->stack.tid;
 	reader->process = process->python.entry;
 	reader->incarnation = sleeper->stack.incarnation;
-	reader->thread_id = sleeper->thread_pointer;
+	reader->thread_pointer = sleeper->thread_pointer;
 	if (!find_python_thread(reader, sleeper->stack.tid))
 		return;
 	python_begin_stack(reader, &sleeper->stack.header);

@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "base/privileges.h"
+#include "base/static_build.h"
 #include "base/text.h"
 #include "symbols/index.h"
 
@@ -34,7 +35,8 @@ static int load(struct library *library, struct error *err)
 
 	if (!handle)
 		return error_set(err, -ENOENT,
-		                 "--debuginfod needs " LIBRARY ": install libdebuginfod1");
+		                 "--debuginfod needs " LIBRARY
+		                 ": " LIBRARY_CURE("install libdebuginfod1"));
 	library->begin = dlsym(handle, "debuginfod_begin");
 	library->find_debuginfo = dlsym(handle, "debuginfod_find_debuginfo");
 	if (!library->begin || !library->find_debuginfo || !(library->client = library->begin()))

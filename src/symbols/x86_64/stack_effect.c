@@ -1,16 +1,6 @@
-#include "symbols/stack_effect.h"
+#include "symbols/x86_64/x86_64.h"
 
 #include <Zydis/Zydis.h>
-
-#define MAX_FRAME_BYTES (1 << 30)
-
-static int32_t deeper(int32_t depth, int64_t bytes)
-{
-	if (depth == DEPTH_UNKNOWN || bytes > MAX_FRAME_BYTES || bytes < -MAX_FRAME_BYTES ||
-	    depth + bytes > MAX_FRAME_BYTES || depth + bytes < -MAX_FRAME_BYTES)
-		return DEPTH_UNKNOWN;
-	return (int32_t)(depth + bytes);
-}
 
 static ZydisRegister whole_register(const ZydisDecodedOperand *operand)
 {
@@ -19,22 +9,22 @@ static ZydisRegister whole_register(const ZydisDecodedOperand *operand)
 	return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value);
 }
 
-static int8_t *slot_of(struct frame_state *state, ZydisRegister reg)
+static int16_t *slot_of(struct frame_state *state, ZydisRegister reg)
 {
 	if (reg == ZYDIS_REGISTER_RBP)
 		return &state->fp_slot;
 	return reg == ZYDIS_REGISTER_RBX ? &state->bx_slot : NULL;
 }
 
-static int8_t slot_at(int32_t depth)
+static int16_t slot_at(int32_t depth)
 {
-	return depth > 0 && depth % 8 == 0 && depth <= -8 * INT8_MIN ? (int8_t)(-depth / 8)
+	return depth > 0 && depth % 8 == 0 && depth <= -8 * INT8_MIN ? (int16_t)(-depth / 8)
 	                                                             : SLOT_LOST;
 }
 
 static void overwrite(struct frame_state *state, ZydisRegister reg)
 {
-	int8_t *slot = slot_of(state, reg);
+	int16_t *slot = slot_of(state, reg);
 
 	if (reg == ZYDIS_REGISTER_RSP)
 		state->sp_depth = DEPTH_UNKNOWN;
@@ -46,7 +36,7 @@ static void overwrite(struct frame_state *state, ZydisRegister reg)
 
 static void push(struct frame_state *state, ZydisRegister reg)
 {
-	int8_t *slot = slot_of(state, reg);
+	int16_t *slot = slot_of(state, reg);
 
 	state->sp_depth = deeper(state->sp_depth, 8);
 	if (slot && *slot == SLOT_UNCHANGED && slot_at(state->sp_depth) != SLOT_LOST)
@@ -55,7 +45,7 @@ static void push(struct frame_state *state, ZydisRegister reg)
 
 static void pop(struct frame_state *state, ZydisRegister reg)
 {
-	int8_t *slot = slot_of(state, reg);
+	int16_t *slot = slot_of(state, reg);
 
 	overwrite(state, reg);
 	if (slot && *slot != SLOT_LOST && *slot == slot_at(state->sp_depth))
@@ -150,7 +140,7 @@ static enum flow apply(struct frame_state *state, const ZydisDecodedInstruction 
 	}
 }
 
-struct effect stack_effect(struct cursor code, struct frame_state *state)
+struct effect x86_64_effect(struct cursor code, struct frame_state *state)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction instruction;
@@ -169,13 +159,13 @@ struct effect stack_effect(struct cursor code, struct frame_state *state)
 	return effect;
 }
 
-union rule frame_state_rule(const struct frame_state *state)
+union rule x86_64_rule_of_state(const struct frame_state *state)
 {
 	union rule rule = {.kind = RULE_CFA,
 	                   .base = REG_SP,
 	                   .offset = state->sp_depth,
-	                   .fp_slot = state->fp_slot,
-	                   .bx_slot = state->bx_slot};
+	                   .fp_slot = (int8_t)state->fp_slot,
+	                   .bx_slot = (int8_t)state->bx_slot};
 
 	if (state->is_outermost)
 		return (union rule){.kind = RULE_ENTRY};

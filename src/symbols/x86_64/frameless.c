@@ -1,8 +1,6 @@
-#include "symbols/frameless.h"
-
 #include "base/cleanup.h"
 #include "base/macros.h"
-#include "symbols/stack_effect.h"
+#include "symbols/x86_64/x86_64.h"
 
 #define ACCEPT(code, bytes) accept(code, bytes, sizeof(bytes) - 1)
 
@@ -77,7 +75,7 @@ static bool step(struct search *search, struct cursor code, struct path path, in
 		*ret = word_at(popped + offset + 8, path.most_popped);
 		return true;
 	}
-	effect = stack_effect(code, &path.state);
+	effect = x86_64_effect(code, &path.state);
 	if (effect.flow == FLOW_RETURN || is_dispatch(code)) {
 		*ret = word_at(popped, path.most_popped);
 		return true;
@@ -91,16 +89,14 @@ static bool step(struct search *search, struct cursor code, struct path path, in
 }
 
 /* Any one path will do, since all agree about the stack. */
-int frameless_find_return(struct cursor code)
+int x86_64_find_return(struct cursor code)
 {
 	struct search search = {0};
 	int word = FRAMELESS_NO;
 
 	if (read_addition(code) > 0)
 		return FRAMELESS_UNSOUND;
-	add_path(&search,
-	         (struct path){.state = {0, DEPTH_UNKNOWN, SLOT_UNCHANGED, SLOT_UNCHANGED, false}},
-	         0);
+	add_path(&search, (struct path){.state = FRAME_STATE_AT_DEPTH(0)}, 0);
 	while (search.path_count && !step(&search, code, search.paths[--search.path_count], &word))
 		;
 	return word;
