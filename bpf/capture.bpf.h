@@ -132,7 +132,8 @@ INLINE void send_stack_copy(struct capture *capture)
 		capture->record.end = WALK_RING_FULL;
 }
 
-/* glibc and musl put a thread's control block, which its thread pointer marks, at the top of its stack. */
+/* glibc and musl put a thread's control block, which its thread pointer marks, at the top of its
+ * stack. */
 INLINE void find_stack_top(struct walk *walk, struct task_struct *task, __u64 start_stack)
 {
 	__u64 sp = walk->regs[REG_SP], control_block = thread_pointer(task);

@@ -40,7 +40,7 @@ enum {
 struct python_reader {
 	struct python_process process;
 	__u64 incarnation, thread_pointer;
-	__u64 thread_mark; /* another address inside the thread's struct, or 0 */
+	__u64 thread_mark;     /* another address inside the thread's struct, or 0 */
 	__u64 thread, frame;   /* the next to be read */
 	__u64 call, call_ends; /* a _PyCFrame, and the first frame that is not its own */
 	__u64 is_in_doubt;     /* the innermost call may be half linked */
@@ -333,7 +333,8 @@ INLINE __u64 python_first_thread(const struct python_process *process)
 	                      process->layout.first_thread);
 }
 
-/* `id` is what pthread_self() gave. On arm64 that struct, of any size, ends at the thread pointer. */
+/* `id` is what pthread_self() gave. On arm64 that struct, of any size, ends at the thread pointer.
+ */
 INLINE int python_is_own_thread(const struct python_reader *reader, __u64 id)
 {
 #ifdef FOR_ARM64

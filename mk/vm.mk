@@ -1,11 +1,17 @@
 # Tests in QEMU guests. `make test` runs the same cases on the two older kernels.
 
-.PHONY: test-kernels demo-gpu
+.PHONY: test-kernels test-arm64 demo-gpu
 
-test-kernels: ## Run the guest tests on Linux 6.1, 6.12 and Debian's newest (KERNELS=, CASES= pick)
+test-kernels: ## Run the guest tests on Linux 6.1, 6.12 and Debian's newest, and on arm64 (KERNELS=, CASES= pick)
 	@deploy/install-deps build test
 	@scripts/as-caller $(SUBMAKE) $(BUILD)/flamewell
 	@BUILD=$(BUILD) KERNELS='$(or $(KERNELS),6.1 6.12 newest)' node tests/run.js vm/guests
+	$(if $(KERNELS)$(CASES),,@$(MAKE) --no-print-directory test-arm64)
+
+test-arm64: ## Cross-build for arm64 and test that in guests (CASES= picks)
+	@deploy/install-deps build test test-arm64
+	@$(MAKE) --no-print-directory static ARCH=arm64
+	@BUILD=$(BUILD) node tests/run.js vm/arm64
 
 demo-gpu: ## Record a GPU profile in a guest and serve it; needs no GPU (ARGS=...)
 	@deploy/install-deps build test

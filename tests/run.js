@@ -1,6 +1,7 @@
 // Usage: BUILD=DIR node tests/run.js [--quick] [NAME...]
 // Runs the test files one at a time; NAMEs keep those whose path holds one of them. The unit and
-// end-to-end tests run a second time against BUILD/sanitize, unless --quick is given.
+// end-to-end tests run a second time against BUILD/sanitize, unless --quick is given. The tests
+// in arm64 guests run only under the name vm/arm64.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
@@ -24,10 +25,11 @@ function isQuick(file) {
   return fs.readFileSync(path.join(ROOT, file), 'utf8').split('\n', 10).some((line) => /^\/\/ quick\b/.test(line));
 }
 
-function plan(quick) {
+function plan(quick, names) {
   const unit = filesIn('tests/unit', '_test.c');
   const e2e = filesIn('tests/e2e', '.test.js');
   const pass = (files, sanitized) => files.map((file) => ({ file, sanitized }));
+  if (names.includes('vm/arm64')) return pass(filesIn('tests/vm/arm64', '.test.js'), false);
   if (quick) return pass([...unit, ...e2e.filter(isQuick)], false);
   return [
     ...pass([...unit, ...e2e, ...filesIn('tests/browser', '.test.js'), ...filesIn('tests/vm', '.test.js')], false),
@@ -102,7 +104,7 @@ async function runFile(job) {
 
 const words = process.argv.slice(2);
 const names = words.filter((word) => word !== '--quick');
-const jobs = plan(words.includes('--quick')).filter(({ file }) => !names.length || names.some((name) => file.includes(name)));
+const jobs = plan(words.includes('--quick'), names).filter(({ file }) => !names.length || names.some((name) => file.includes(name)));
 if (jobs.length === 0) {
   console.error(`No test file matches ${names.join(' ')}. Usage: node tests/run.js [--quick] [NAME...]`);
   process.exit(2);

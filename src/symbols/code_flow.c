@@ -104,6 +104,8 @@ static bool follow(struct code_flow *flow, struct attempt *attempt, struct flow_
 			            &at.state);
 		}
 		effect = decode(flow, at.offset, &at.state);
+		if (effect.flow == FLOW_NEXT_FUNCTION)
+			return true;
 		step.length = effect.length;
 		step.is_doubtful = after_call && padding && effect.flow != FLOW_PADDING;
 		after_call &= effect.flow == FLOW_PADDING;

@@ -35,6 +35,7 @@ enum flow {
 	FLOW_INDIRECT_JUMP,
 	FLOW_RETURN,
 	FLOW_STOP,
+	FLOW_NEXT_FUNCTION, /* it starts one, so the call before it never returns */
 };
 
 struct effect {

@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include <elf.h>
 #include <sys/mman.h>
 
 #include "base/cleanup.h"
@@ -34,5 +35,22 @@ void index_of_file(const char *path, struct index *index)
 	struct error err;
 
 	assert_int_equal(io_read_file(&bytes, GIB, "%s", path), 0);
+	assert_ok(index_of_bytes(&bytes, index, &err));
+}
+
+void index_without_cfi(const char *path, struct index *index)
+{
+	AUTO(buffer_release) struct buffer bytes = {0};
+	struct error err;
+	Elf64_Ehdr *header;
+
+	assert_int_equal(io_read_file(&bytes, GIB, "%s", path), 0);
+	header = (void *)bytes.data;
+	for (char *name; (name = memmem(bytes.data, bytes.size, ".eh_frame", sizeof(".eh_frame")));)
+		name[1] = 'x';
+	for (Elf64_Phdr *entry = (void *)(bytes.data + header->e_phoff),
+	                *end = entry + header->e_phnum;
+	     entry < end; entry++)
+		entry->p_type = entry->p_type == PT_GNU_EH_FRAME ? PT_NULL : entry->p_type;
 	assert_ok(index_of_bytes(&bytes, index, &err));
 }

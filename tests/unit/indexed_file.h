@@ -9,3 +9,5 @@ const char *compiler_file(const char *option);
 
 int index_of_bytes(const struct buffer *bytes, struct index *index, struct error *err);
 void index_of_file(const char *path, struct index *index);
+/* As if the file had none. */
+void index_without_cfi(const char *path, struct index *index);

@@ -155,22 +155,11 @@ TEST(cc1_agrees_with_libdw)
 static void compare_code_with_cfi(const char *path, size_t least_percent)
 {
 	AUTO(index_unmap) struct index truth = {0}, read = {0};
-	AUTO(buffer_release) struct buffer bytes = {0};
 	size_t count, total = 0, known = 0, wrong = 0;
 	const struct index_segment *segment;
-	struct error err;
-	Elf64_Ehdr *header;
 
 	index_of_file(path, &truth);
-	assert_int_equal(io_read_file(&bytes, GIB, "%s", path), 0);
-	header = (void *)bytes.data;
-	for (char *name; (name = memmem(bytes.data, bytes.size, ".eh_frame", sizeof(".eh_frame")));)
-		name[1] = 'x';
-	for (Elf64_Phdr *entry = (void *)(bytes.data + header->e_phoff),
-	                *end = entry + header->e_phnum;
-	     entry < end; entry++)
-		entry->p_type = entry->p_type == PT_GNU_EH_FRAME ? PT_NULL : entry->p_type;
-	assert_ok(index_of_bytes(&bytes, &read, &err));
+	index_without_cfi(path, &read);
 	segment = index_part(&truth, INDEX_SEGMENTS, sizeof(*segment), &count);
 	for (uint64_t address = segment->address; address < segment->address + segment->size;
 	     address++) {

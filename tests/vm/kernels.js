@@ -15,7 +15,7 @@ function runScript(name, ...args) {
   execFileSync(path.join(VM, name), args, { stdio: ['ignore', 2, 2] });
 }
 
-const ARM64_PACKAGES = ['busybox-static', 'libstdc++6', 'musl-dev', 'python3-minimal', 'libpython3-stdlib', 'sqlite3', 'util-linux'];
+const ARM64_PACKAGES = ['busybox-static', 'libstdc++6', 'musl-dev', 'python3-minimal', 'libpython3-stdlib', 'sqlite3'];
 export const ARM64_ROOT = path.join(CACHE, 'arm64-root');
 
 /** Debian's programs for arm64 guests, unless the cache has them. */

@@ -216,12 +216,22 @@ static enum flow apply_control(struct frame_state *state, uint32_t word, int64_t
 	return word == ARM64_NOP ? FLOW_PADDING : FLOW_ON;
 }
 
+/* paciasp, pacibsp, or stp x29, x30, [sp, -N]! */
+static bool begins_function(uint32_t word)
+{
+	return (word & ~0x40U) == 0xd503233f || (word & 0xffc07fff) == 0xa9807bfd;
+}
+
 struct effect arm64_effect(struct cursor code, struct frame_state *state)
 {
 	uint32_t word = cursor_fixed(&code, 4), class = field(word, 25, 4);
 	struct effect effect = {FLOW_ON, 4, 0};
 
 	if (code.failed || class == 1 || class == 3)
+		effect.flow = FLOW_INVALID;
+	else if (state->ra_slot < 0 && begins_function(word))
+		effect.flow = FLOW_NEXT_FUNCTION;
+	else if (state->ra_slot < 0 && (word & 0xffc07fff) == 0xa9007bfd) /* a second record */
 		effect.flow = FLOW_INVALID;
 	else if (class == 0 && !field(word, 31, 1))
 		effect.flow = word >> 16 ? FLOW_INVALID : FLOW_STOP;

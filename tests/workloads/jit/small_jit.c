@@ -36,8 +36,13 @@ FRAME void enter_code(char *place)
 
 static void generate(int twice)
 {
+#ifdef __aarch64__
+	// stp x29, x30, [sp, -48]!; mov x29, sp; blr x0; ldp x29, x30, [sp], 48; ret
+	static const uint32_t call[] = {0xa9bd7bfd, 0x910003fd, 0xd63f0000, 0xa8c37bfd, 0xd65f03c0};
+#else
 	// push rbp; mov rbp, rsp; call rdi; pop rbp; ret
 	static const char call[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+#endif
 	int fd = twice ? memfd_create("code", 0) : -1;
 	int flags = twice ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS;
 	char *writable;
@@ -52,6 +57,7 @@ static void generate(int twice)
 		exit(1);
 	for (size_t i = 0; i < 10; i++)
 		memcpy(writable + i * PLACE_BYTES, call, sizeof(call));
+	__builtin___clear_cache(code, code + PAGE_BYTES);
 }
 
 static void name_map(void)

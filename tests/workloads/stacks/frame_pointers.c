@@ -1,5 +1,5 @@
 // Built with frame pointers and no unwind information at all.
-// build: gcc -O2 -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -o $OUT $SRC
+// build: gcc -O2 -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables -o $OUT $SRC
 // cpu: 0.5
 // expect: 97..100 _start;...;main;outer;hot
 #include "burn.h"

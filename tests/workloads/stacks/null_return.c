@@ -6,7 +6,14 @@
 
 FRAME void careless(long count)
 {
+#ifdef __aarch64__
+	__asm__ volatile("mov x9,x30; mov x30,0; 1: subs %0,%0,1; b.ne 1b; mov x30,x9"
+	                 : "+r"(count)
+	                 :
+	                 : "x9");
+#else
 	__asm__ volatile("push $0; 1: dec %0; jnz 1b; add $8,%%rsp" : "+r"(count));
+#endif
 }
 
 FRAME void below_the_top(void)

@@ -2,6 +2,7 @@
 // build: gcc -O2 -fomit-frame-pointer -o $OUT $SRC
 // cpu: 0.4
 // expect: 95..100 _start;...;main;cipher;rounds
+// not-arm64: no arm64 toolchain writes such rules
 #include "burn.h"
 
 void cipher(long count);
