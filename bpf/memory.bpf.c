@@ -76,7 +76,8 @@ INLINE int has_shares(void)
 	return bpf_core_field_exists(((struct mm_struct___shares *)0)->rss_stat[0].counters);
 }
 
-INLINE struct percpu_counter *counter_of(__u64 mm, __u32 counter)
+/* Not inlined, or the compiler lifts an offset that a kernel lacks out of the test for it. */
+static __attribute__((noinline)) struct percpu_counter *counter_of(__u64 mm, __u32 counter)
 {
 	return (void *)(mm + bpf_core_field_offset(((struct mm_struct___shares *)0)->rss_stat) +
 	                (__u64)counter * bpf_core_type_size(struct percpu_counter));
@@ -92,7 +93,7 @@ struct mm_struct___totals {
 	struct mm_rss_stat rss_stat;
 } KERNEL_TYPE;
 
-INLINE __s64 total_of(__u64 mm, __u32 counter)
+static __attribute__((noinline)) __s64 total_of(__u64 mm, __u32 counter)
 {
 	struct percpu_counter *shared_out;
 	__s64 total = 0;
