@@ -44,6 +44,40 @@ static int rename_leaves(struct functions *functions, struct batch *batch, struc
 	return batch->tree.failed ? error_nomem(err) : 0;
 }
 
+/* Readers count on the order that a decoded tree has: each node right before all of its subtree. */
+static int restore_order(struct batch *batch)
+{
+	struct tree *tree = &batch->tree;
+	size_t count = tree_count(tree);
+	AUTO_FREE uint32_t *below = calloc(3 * count, sizeof(*below));
+	AUTO_FREE struct tree_node *nodes = calloc(count, sizeof(*nodes));
+	uint32_t *place, *last_used;
+
+	if (!below || !nodes)
+		return -ENOMEM;
+	place = below + count;
+	last_used = place + count;
+	for (uint32_t id = count - 1; id > 0; id--)
+		below[tree_get(tree, id).parent] += below[id] + 1;
+	for (uint32_t id = 1; id < count; id++) {
+		struct tree_node node = tree_get(tree, id);
+
+		place[id] = last_used[id] = last_used[node.parent] + 1;
+		last_used[node.parent] += below[id] + 1;
+		nodes[place[id] - 1] = (struct tree_node){place[node.parent], node.frame};
+	}
+	memcpy(tree->nodes.items, nodes, tree->nodes.count * sizeof(*nodes));
+	map_release(&tree->children);
+	tree->indexed = 0;
+	ARRAY_FOREACH(series, batch->series)
+		ARRAY_FOREACH(sample, series->samples)
+			sample->stack = place[sample->stack];
+	ARRAY_FOREACH(group, batch->span_groups)
+		ARRAY_FOREACH(span, group->kept)
+			span->stack = place[span->stack];
+	return 0;
+}
+
 /* Copies and moves keep their names, which say where the bytes went. */
 static bool is_gpu_work(const struct batch *batch, const struct span_group *group)
 {
@@ -53,6 +87,8 @@ static bool is_gpu_work(const struct batch *batch, const struct span_group *grou
 
 int task_names_apply(struct functions *functions, struct batch *batch, struct error *err)
 {
+	size_t nodes = tree_count(&batch->tree);
+
 	ARRAY_FOREACH(group, batch->span_groups)
 		if (is_gpu_work(batch, group) && *task_of(batch, group->key.labels))
 			group->key.name = batch_string(batch, task_of(batch, group->key.labels));
@@ -64,5 +100,7 @@ int task_names_apply(struct functions *functions, struct batch *batch, struct er
 		    rename_leaves(functions, batch, series, err) < 0)
 			return err->code;
 	}
+	if (tree_count(&batch->tree) > nodes && restore_order(batch) < 0)
+		return error_nomem(err);
 	return batch->strings.failed ? error_nomem(err) : 0;
 }
