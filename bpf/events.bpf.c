@@ -25,6 +25,8 @@ INLINE void sample(void *context, __u64 period, int in_kernel, __u32 slot)
 				      .slot = slot,
 				      .weight = period,
 				      .with_kernel = in_kernel && stream != STREAM_PAGE_FAULTS,
+				      .interrupted_kernel = in_kernel && slot == TIMER_SLOT &&
+	                                                    stream != STREAM_PAGE_FAULTS,
 				      .can_read = !(in_kernel && config.user_reads_can_hang),
 			      });
 }

@@ -38,7 +38,7 @@ struct weighed_sample {
 	struct task_struct *task;
 	__u32 pid, stream, slot;
 	__u64 weight;
-	int with_kernel, can_read;
+	int with_kernel, can_read, interrupted_kernel;
 };
 
 INLINE void send_weighed(void *context, const struct weighed_sample sample)
@@ -50,6 +50,7 @@ INLINE void send_weighed(void *context, const struct weighed_sample sample)
 
 	if (capture) {
 		capture->record.period = (__u64)sample.stream << STREAM_SHIFT | sample.weight;
+		capture->interrupted_kernel = sample.interrupted_kernel;
 		if (sample.with_kernel && !state.no_kernel)
 			capture_kernel_stack(capture, context);
 		capture_user_stack(capture, sample.task, sample.can_read);
