@@ -85,14 +85,17 @@ static int start_collecting(struct collector *c, struct error *err)
 
 static int stop_collecting(struct collector *c, struct error *err)
 {
+	int64_t cut;
+
 	gpu_sources_detach(&c->gpu_sources);
 	calls_stop(c->calls);
 	if (stop_timers(c, err) < 0)
 		return err->code;
-	markers_stop(&c->markers, monotonic_now());
+	cut = monotonic_now();
+	offcpu_list_waits(&c->offcpu, cut);
+	markers_stop(&c->markers, cut);
 	markers_switch_probe(&c->markers, &c->probes, false);
-	if (pipeline_close_window(c, monotonic_now(), true, err) < 0 ||
-	    pipeline_settle_waits(c, err) < 0)
+	if (pipeline_close_window(c, cut, true, err) < 0 || pipeline_settle_waits(c, err) < 0)
 		return err->code;
 	offcpu_stop(&c->offcpu, true);
 	gpu_counters_release(&c->counters);
@@ -324,6 +327,8 @@ static int change_options(struct collector *c, const struct collect_options *opt
 	if (stop_timers(c, err) < 0)
 		return err->code;
 	cut = monotonic_now();
+	/* So that this window's part of the open waits has the old labels. */
+	offcpu_list_waits(&c->offcpu, cut);
 	if (was_open && pipeline_close_window(c, cut, !options->gpu_types, err) < 0)
 		return err->code;
 	if (memcmp(&options->schedule, &c->options.schedule, sizeof(options->schedule)) != 0)
@@ -331,8 +336,6 @@ static int change_options(struct collector *c, const struct collect_options *opt
 	if (!text_equal(options->counted_events, c->options.counted_events) &&
 	    event_history_open(&c->event_counts, options->counted_events, &c->scope, err) < 0)
 		return err->code;
-	/* So that the closed window's part of the open waits has the old labels. */
-	(void)offcpu_begin_settling(&c->offcpu);
 	if (take_options(c, options, err) < 0)
 		return err->code;
 	c->options.cgroup = cgroup;

@@ -141,3 +141,15 @@ test('a service feeds daemons that come and go, and a recording', ['bpf'], async
   await recording.ended;
   assert.deepEqual(summary(sandbox, '--db', 'own.db').calls, { recorded: 40 });
 });
+
+test('a wait that has not ended keeps its task, at a pause and a change of options', ['bpf'], async (sandbox) => {
+  compile(sandbox, 'tasks');
+  const service = sandbox.start(['./tasks', 'sleepers'], { env: { FLAMEWELL_MARKERS: LIBRARY } });
+  await sandbox.serve(['--pid', String(service.pid), '--types', 'offcpu', '--window', '1m']);
+  await until(() => service.output, 'the service to sleep');
+  for (let freq = 50; freq < 55; freq++) sandbox.flamewell(['ctl', 'set', `freq=${freq}`]);
+  const asleep = () => sandbox.json(['report', '--range', 'all', '--type', 'offcpu', '--where', 'task=asleep']).total;
+  const before = asleep();
+  sandbox.flamewell(['ctl', 'pause']);
+  assert.ok(before > 0 && asleep() > before, 'each of the windows has a part of the wait');
+});

@@ -218,6 +218,30 @@ static void service(void)
 	}
 }
 
+static void *nap_for_ever(void *unused)
+{
+	for (;;) {
+		FLAMEWELL_TASK("nap");
+		usleep(20);
+	}
+	return unused;
+}
+
+/* One thread sleeps for good inside a task, while others keep ending theirs. */
+static void sleepers(void)
+{
+	pthread_t thread;
+
+	while (!flamewell_is_recording())
+		usleep(2000);
+	for (int i = 0; i < 8; i++)
+		pthread_create(&thread, NULL, nap_for_ever, NULL);
+	flamewell_task_begin("asleep");
+	puts("asleep");
+	fflush(stdout);
+	pause();
+}
+
 static void time_pairs(void)
 {
 	struct timespec now;
@@ -246,7 +270,7 @@ int main(int argc, char **argv)
 		{"pipeline", pipeline}, {"threads", threads}, {"family", family},
 		{"killed", killed},     {"paused", paused},   {"names", names},
 		{"misuse", misuse},     {"flood", flood},     {"interrupted", interrupted},
-		{"service", service},   {"time", time_pairs},
+		{"service", service},   {"time", time_pairs}, {"sleepers", sleepers},
 	};
 
 	number = argc > 2 ? atol(argv[2]) : 0;

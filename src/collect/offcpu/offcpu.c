@@ -185,24 +185,32 @@ static void take_sleeper(struct offcpu *offcpu, struct sleeper_record *sleeper)
 	open->is_stale = false;
 }
 
-bool offcpu_begin_settling(struct offcpu *offcpu)
+void offcpu_list_waits(struct offcpu *offcpu, int64_t time)
 {
-	const struct windows *windows = offcpu->windows;
 	AUTO(buffer_release) struct buffer list = {0};
 
-	if (offcpu->since && offcpu->settling > offcpu->settled)
-		return true;
-	if (!windows->closed.count ||
-	    offcpu_is_settled(offcpu, &windows->closed.items[windows->closed.count - 1]))
-		return false;
-	offcpu->settling = windows->closed.items[windows->closed.count - 1].ends;
-	offcpu->list_failed = wait_hooks_list(&offcpu->hooks, offcpu->settling, &list) < 0;
+	if (!offcpu->since)
+		return;
+	offcpu->settling = time;
+	offcpu->list_failed = wait_hooks_list(&offcpu->hooks, time, &list) < 0;
 	for (size_t at = 0; !offcpu->list_failed && at < list.size;) {
 		struct sleeper_record *sleeper = (void *)(list.data + at);
 
 		at += sizeof(*sleeper) + frame_bytes(&sleeper->stack);
 		take_sleeper(offcpu, sleeper);
 	}
+}
+
+bool offcpu_begin_settling(struct offcpu *offcpu)
+{
+	const struct windows *windows = offcpu->windows;
+
+	if (offcpu->since && offcpu->settling > offcpu->settled)
+		return true;
+	if (!windows->closed.count ||
+	    offcpu_is_settled(offcpu, &windows->closed.items[windows->closed.count - 1]))
+		return false;
+	offcpu_list_waits(offcpu, windows->closed.items[windows->closed.count - 1].ends);
 	return true;
 }
 

@@ -48,5 +48,10 @@ static inline bool offcpu_is_settled(const struct offcpu *offcpu, const struct w
  */
 bool offcpu_begin_settling(struct offcpu *offcpu);
 void offcpu_end_settling(struct offcpu *offcpu);
+/*
+ * Begins to settle the open window, which is about to close at `time` with none right after it.
+ * To find a thread's task, its markers must still be read, and their spans need a window.
+ */
+void offcpu_list_waits(struct offcpu *offcpu, int64_t time);
 
 void offcpu_describe(const struct offcpu *offcpu, struct source_status *status);
