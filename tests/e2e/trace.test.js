@@ -115,6 +115,32 @@ test('calls that a stalled collector misses are counted as lost', ['bpf', 'g++']
   assert.deepEqual([row.calls + lost, row.estimated], [90000, false]);
 });
 
+test('a process that has left the cgroup gets no new probes', ['bpf', 'g++'], async (sandbox, t) => {
+  const mount = fs.readFileSync('/proc/mounts', 'utf8').match(/^\S+ (\S+) cgroup2 rw/m)?.[1];
+  if (!mount) return t.skip('needs a writable cgroup2 mount');
+  const name = `flamewell-trace-${process.pid}`;
+  const leaver = sandbox.start(['sh', '-c', `read line; exec ${caller(sandbox)} lines`]);
+  const member = await startServer(sandbox);
+  const move = (child, to) => fs.writeFileSync(`${mount}/${name}/${to}/cgroup.procs`, String(child.pid));
+  for (const inner of ['in', 'out']) fs.mkdirSync(`${mount}/${name}/${inner}`, { recursive: true });
+  try {
+    for (const child of [leaver, member]) move(child, 'in');
+    await sandbox.serve(['--cgroup', `/${name}/in`, ...WORK]);
+    sandbox.flamewell(['ctl', 'pause']);
+    move(leaver, 'out');
+    sandbox.flamewell(['ctl', 'resume']);
+    leaver.stdin.write('go\n');
+    await until(() => leaver.output.includes('ready'), 'the exec');
+    sandbox.flamewell(['ctl', 'flush']);
+    assert.deepEqual([hasBreakpoints(member.pid), hasBreakpoints(leaver.pid)], [true, false]);
+  } finally {
+    for (const child of [leaver, member]) child.kill('SIGKILL');
+    const folders = ['in', 'out', ''].map((inner) => `${mount}/${name}/${inner}`);
+    await Promise.all([leaver.ended, member.ended]);
+    await until(() => !sandbox.run(['rmdir', ...folders], { status: null }).status, 'the cgroup to empty');
+  }
+});
+
 test('the daemon traces a process in its own mount namespace, and no other', ['bpf', 'g++', 'unshare'], async (sandbox) => {
   const bystander = await startServer(sandbox);
   fs.mkdirSync(sandbox.path('inside'));

@@ -91,7 +91,10 @@ static void cover(struct calls *calls, pid_t pid, bool has_inherited)
 {
 	struct error err;
 
-	if (calls->is_system_wide || pid == getpid() || map_put(&calls->covered, pid, 1) < 0)
+	/* The collector also knows processes that have left the scope, and their children. */
+	if (calls->is_system_wide || pid == getpid() ||
+	    (!has_inherited && !scope_contains(calls->tracer->processes->scope, pid)) ||
+	    map_put(&calls->covered, pid, 1) < 0)
 		return;
 	ARRAY_FOREACH(file, calls->plan.files)
 		if (*file->event.name &&
