@@ -7,9 +7,9 @@
  * $FLAMEWELL_MARKERS names it, or after flamewell_load(). A program built with this file works with
  * every later release of that library.
  *
- * Any thread may call anything, and so may a signal handler, once some other call has returned.
- * Names are copied, and errno is left alone. With FLAMEWELL_DISABLE defined, and on other systems
- * than Linux, no code is left.
+ * Any thread may call anything. So may a signal handler, except that the process's first call, and
+ * the first that is heard on each thread, may call malloc(). Names are copied, and errno is left
+ * alone. With FLAMEWELL_DISABLE defined, and on other systems than Linux, no code is left.
  */
 #ifndef FLAMEWELL_H
 #define FLAMEWELL_H
