@@ -153,3 +153,15 @@ test('a wait that has not ended keeps its task, at a pause and a change of optio
   sandbox.flamewell(['ctl', 'pause']);
   assert.ok(before > 0 && asleep() > before, 'each of the windows has a part of the wait');
 });
+
+test('a forged region costs the collector little, and the answer says what is missing', ['bpf'], (sandbox) => {
+  const forge = (scene) => {
+    sandbox.flamewell(['record', '--db', scene, '--markers', '--', compile(sandbox, 'forged_markers'), scene]);
+    return summary(sandbox, '--db', scene);
+  };
+  const [loop, deep] = ['loop', 'deep'].map(forge);
+  assert.equal(loop.samples, 2 * 256);
+  assert.match(loop.said, /wrote over their memory/);
+  assertBetween(deep.samples, 80_000, 132_000, 'the open tasks');
+  assert.equal(deep.samples + deep.lost, 4096 * 256);
+});

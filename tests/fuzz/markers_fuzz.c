@@ -33,6 +33,7 @@ static uint32_t number(struct input *in)
 static void write_region(struct marker_region *region, struct input *in)
 {
 	region->header.stream_count = number(in);
+	region->blocks_taken[0] = UINT64_MAX;
 	for (size_t i = 0; i < PIECES; i++) {
 		region->streams[i].first_block = number(in);
 		region->streams[i].read_block = number(in);

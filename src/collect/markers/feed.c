@@ -43,7 +43,7 @@ static void push(struct marker_feed *feed, struct marker_thread *thread,
 	                         .stack = record->stack,
 	                         .name = record->name};
 
-	feed->refused += !task_stack_push(&thread->tasks, &task);
+	feed->refused += !task_stack_push(&thread->tasks, &task, &feed->task_room);
 }
 
 static void note_cut(struct marker_feed *feed, uint16_t domain, int64_t start)

@@ -35,6 +35,7 @@ struct marker_feed {
 
 	ARRAY(struct marker_thread) threads; /* by stream */
 	struct map streams;                  /* plus one, by tid */
+	size_t task_room;
 	struct open_ranges ranges, frames;
 	struct marker_devices devices;
 	int64_t read_to;      /* all streams */

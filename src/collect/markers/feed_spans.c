@@ -148,8 +148,8 @@ uint64_t marker_feed_take_stock(struct marker_feed *feed)
 	if (refused)
 		marker_feed_note_loss(
 			feed, "markers-unbalanced",
-			"tasks are missing because over 256 were open on a thread, or "
-			"over 65,536 ranges: end each that you begin",
+			"tasks are missing because over 256 were open on a thread, about "
+			"100,000 in a process, or over 65,536 ranges: end each that you begin",
 			refused);
 	if (feed->groups_window == feed->window->batch->sequence &&
 	    (MARKERS_LOAD(header->has_folded_names) || feed->groups_added >= MAX_FEED_GROUPS))

@@ -21,16 +21,19 @@ int64_t marker_reader_time(const struct marker_reader *reader, int64_t time, int
 	return MAX(MIN(saturating_add(time, -reader->clock_offset), latest), reader->since);
 }
 
-static void leave_block(struct marker_reader *reader, uint32_t stream, uint32_t next)
+/* Returns false if the block was free, as when a chain leads back to it. */
+static bool leave_block(struct marker_reader *reader, uint32_t stream, uint32_t next)
 {
 	struct marker_cursor *cursor = &reader->cursors.items[stream];
 	uint32_t done = cursor->block - 1;
+	uint64_t bit = 1ULL << done % 64, taken;
 
 	MARKERS_STORE(reader->region->streams[stream].read_block, next);
-	(void)__atomic_fetch_and(&reader->region->blocks_taken[done / 64], ~(1ULL << done % 64),
-	                         __ATOMIC_RELEASE);
+	taken = __atomic_fetch_and(&reader->region->blocks_taken[done / 64], ~bit,
+	                           __ATOMIC_RELEASE);
 	cursor->block = next;
 	cursor->at = cursor->used = 0;
+	return taken & bit;
 }
 
 /* Returns whether the cursor stands before a record. */
@@ -57,9 +60,8 @@ static bool find_record(struct marker_reader *reader, uint32_t stream)
 			break;
 		if (!next)
 			return false;
-		if (!reader->blocks_left--)
+		if (!reader->blocks_left-- || !leave_block(reader, stream, next))
 			return damaged(reader);
-		leave_block(reader, stream, next);
 	}
 	return cursor->block;
 }

@@ -9,12 +9,17 @@ static void charge_innermost(struct task_stack *tasks, int64_t time)
 	tasks->changed_at = time;
 }
 
-bool task_stack_push(struct task_stack *tasks, const struct open_task *task)
+bool task_stack_push(struct task_stack *tasks, const struct open_task *task, size_t *room)
 {
+	size_t capacity = tasks->open.capacity;
+
 	charge_innermost(tasks, task->start);
 	if (!tasks->too_deep && tasks->open.count < MAX_TASK_DEPTH &&
-	    ARRAY_PUSH(tasks->open, *task) == 0)
+	    (tasks->open.count < capacity || *room < MAX_TASK_ROOM) &&
+	    ARRAY_PUSH(tasks->open, *task) == 0) {
+		*room += tasks->open.capacity - capacity;
 		return true;
+	}
 	tasks->too_deep++;
 	return false;
 }

@@ -10,6 +10,7 @@
 #include "base/array.h"
 
 #define MAX_TASK_DEPTH 256
+#define MAX_TASK_ROOM 131072
 
 struct open_task {
 	int64_t start, self;
@@ -28,8 +29,11 @@ static inline struct open_task *task_stack_top(const struct task_stack *tasks)
 	return tasks->open.count ? &ARRAY_LAST(tasks->open) : NULL;
 }
 
-/* Times must not run backwards. Returns false if there is no room. */
-bool task_stack_push(struct task_stack *tasks, const struct open_task *task);
+/*
+ * Times must not run backwards. `*room` is how many tasks all stacks of the process have memory
+ * for. Returns false if there is no room.
+ */
+bool task_stack_push(struct task_stack *tasks, const struct open_task *task, size_t *room);
 
 /* Ends the innermost task of that domain and stack. Returns false if there is none. */
 bool task_stack_pop(struct task_stack *tasks, uint16_t domain, uint16_t stack, int64_t time,
