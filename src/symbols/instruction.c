@@ -39,6 +39,15 @@ struct instruction instruction_decode(struct cursor code)
 	return found;
 }
 
+/* BL, and BLR with or without authentication. */
+bool instruction_is_call(struct cursor code)
+{
+	uint32_t word = cursor_fixed(&code, 4);
+
+	return !code.failed && !cursor_left(&code) &&
+	       ((word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000);
+}
+
 #else
 
 #include <Zydis/Zydis.h>
@@ -116,6 +125,17 @@ struct instruction instruction_decode(struct cursor code)
 		kind_of(&decoded), decoded.length, can_probe(&decoded),
 		can_pass(&decoded, operands),
 		decoded.raw.imm[0].is_relative ? decoded.length + decoded.raw.imm[0].value.s : 0};
+}
+
+bool instruction_is_call(struct cursor code)
+{
+	ZydisDecodedInstruction decoded;
+	ZydisDecoder decoder;
+
+	(void)ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.at,
+	                                                  cursor_left(&code), &decoded)) &&
+	       decoded.mnemonic == ZYDIS_MNEMONIC_CALL && decoded.length == cursor_left(&code);
 }
 
 #endif

@@ -23,3 +23,5 @@ struct instruction {
 };
 
 struct instruction instruction_decode(struct cursor code);
+/* Whether `code` is exactly one call. */
+bool instruction_is_call(struct cursor code);

@@ -115,6 +115,14 @@ test('calls that a stalled collector misses are counted as lost', ['bpf', 'g++']
   assert.deepEqual([row.calls + lost, row.estimated], [90000, false]);
 });
 
+test('what only looks like a return address gets no breakpoint', ['bpf'], (sandbox, t) => {
+  if (process.arch !== 'x64') return t.skip('its program is in x86 assembly');
+  const program = built(sandbox, 'jumper', 'gcc -O2 -Wl,-z,noseparate-code -o $OUT $SRC/jumper.c');
+  const { stdout } = sandbox.flamewell(['record', '--trace', `${program}:dispatch`, '--', program]);
+  assert.equal(stdout, 'PAYLOAD\n');
+  assert.equal(summary(sandbox).dispatch.calls, 2);
+});
+
 test('a process that has left the cgroup gets no new probes', ['bpf', 'g++'], async (sandbox, t) => {
   const mount = fs.readFileSync('/proc/mounts', 'utf8').match(/^\S+ (\S+) cgroup2 rw/m)?.[1];
   if (!mount) return t.skip('needs a writable cgroup2 mount');

@@ -19,6 +19,20 @@ static bool can_probe(struct uprobe_place place)
 	return instruction.kind != INSTRUCTION_INVALID && instruction.can_probe;
 }
 
+/* A function that was entered by a jump may have a pointer to data in a return address's place. */
+static bool follows_call(struct uprobe_place place)
+{
+	uint8_t code[8];
+
+	if (pread(place.file, code, sizeof(code), (off_t)(place.offset - sizeof(code))) !=
+	    sizeof(code))
+		return false;
+	for (size_t at = 0; at < sizeof(code); at++)
+		if (instruction_is_call(cursor_over(code + at, sizeof(code) - at)))
+			return true;
+	return false;
+}
+
 void landings_want(struct landings *landings, const struct processes *processes, pid_t pid,
                    pid_t tid, uint64_t address)
 {
@@ -40,7 +54,8 @@ void landings_want(struct landings *landings, const struct processes *processes,
 	                                                            .inode = mapping->image->inode,
 	                                                            .path = mapping->image->path},
 	                                      &status);
-	if (!can_probe(landing.place) || ARRAY_PUSH(landings->wanted, landing) < 0)
+	if (!follows_call(landing.place) || !can_probe(landing.place) ||
+	    ARRAY_PUSH(landings->wanted, landing) < 0)
 		closep(&landing.place.file);
 }
 
