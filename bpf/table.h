@@ -26,11 +26,11 @@ enum {
 };
 
 /* Each with its number here. Any other, as a rule's base or return address, is not supported. */
-#define ARM64_REGISTERS(X)                                                                         \
-	X(9, 1)                                                                                    \
-	X(10, 2)                                                                                   \
-	X(11, 4) X(12, 5) X(13, 8) X(14, 9) X(15, 10) X(16, 11) X(17, 12) X(19, 3) X(20, 13)       \
-		X(21, 14) X(29, REG_FP) X(30, REG_LR) X(31, REG_SP)
+/* clang-format off */
+#define ARM64_REGISTERS(X) \
+	X(9, 1) X(10, 2) X(11, 4) X(12, 5) X(13, 8) X(14, 9) X(15, 10) X(16, 11) X(17, 12) \
+	X(19, 3) X(20, 13) X(21, 14) X(29, REG_FP) X(30, REG_LR) X(31, REG_SP)
+/* clang-format on */
 
 enum rule_kind {
 	RULE_MISSING,        /* no table is at hand; never stored */

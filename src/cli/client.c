@@ -20,8 +20,8 @@
 	X(easy_init)                                                                               \
 	X(easy_setopt)                                                                             \
 	X(easy_perform)                                                                            \
-	X(easy_getinfo) X(easy_cleanup) X(easy_strerror) X(url) X(url_set) X(url_get)              \
-		X(url_cleanup) X(free)
+	X(easy_getinfo)                                                                            \
+	X(easy_cleanup) X(easy_strerror) X(url) X(url_set) X(url_get) X(url_cleanup) X(free)
 
 #define DECLARE(name) __typeof__(curl_##name) *(name);
 static struct {

@@ -75,12 +75,12 @@ TEST(no_step_is_favoured)
 			small += feed(&stream, 3, 1, 1000);
 			large += feed(&stream, 1, round % 50 ? 16 : 512, 1000);
 		}
-		tail += feed(&stream, 10, 1, 1000);
+		tail += feed(&stream, 200, 1, 1000);
 	}
 	crowded = 0;
 	assert_in_range(small / TRIALS, 590, 610);
 	assert_in_range(large / TRIALS, 5170, 5198);
-	assert_in_range(tail * 10 / TRIALS, 90, 110);
+	assert_in_range(tail / TRIALS, 188, 212);
 }
 
 TEST(commas_between_slashes_belong_to_the_event)
