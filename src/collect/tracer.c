@@ -205,8 +205,7 @@ struct trace *tracer_trace(struct tracer *tracer, const struct stack_record *rec
 	if (!process || process->is_launcher)
 		return NULL;
 	tracer->now = (int64_t)record->header.time;
-	owner = markers_owner_at(tracer->processes->markers, process->owner, process->pid,
-	                         record->tid, tracer->now);
+	owner = markers_owner_at(tracer->processes->markers, process->owner, record);
 	if (!owner)
 		return NULL;
 	if (record->end == WALK_NO_TABLE || record->end == WALK_RING_FULL)

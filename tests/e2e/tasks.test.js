@@ -95,6 +95,12 @@ test('a program pauses its recording, and endless names are merged', ['bpf'], (s
   assert.deepEqual([names.includes('filter'), names.includes('decode')], [true, false]);
 });
 
+test('a wait counts only between a program\'s pauses', ['bpf'], (sandbox) => {
+  const seconds = Number(record(sandbox, './tasks gaps', ['--types', 'offcpu', '--window', '200ms']).stdout);
+  const { total } = sandbox.json(['report', '--where', 'task=asleep']);
+  assertBetween(total / 1e9, seconds / 2, seconds + 0.01, 'the sleep');
+});
+
 test('sums are exact past the cap on spans, and what found no room is counted', ['bpf'], (sandbox) => {
   compile(sandbox, 'tasks');
   sandbox.flamewell(['record', '--markers', '--', './tasks', 'flood', '2200000']);

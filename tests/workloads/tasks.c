@@ -242,6 +242,35 @@ static void sleepers(void)
 	pause();
 }
 
+static void *sleep_in_task(void *name)
+{
+	FLAMEWELL_TASK(name);
+	pause();
+	return NULL;
+}
+
+/* Prints the seconds that were not paused, through all of which another thread sleeps. */
+static void gaps(void)
+{
+	struct timespec from, to;
+	double seconds = 0;
+	pthread_t thread;
+
+	clock_gettime(CLOCK_MONOTONIC, &from);
+	pthread_create(&thread, NULL, sleep_in_task, "asleep");
+	for (int i = 0; i < 3; i++) {
+		usleep(100000);
+		flamewell_pause();
+		clock_gettime(CLOCK_MONOTONIC, &to);
+		seconds += to.tv_sec - from.tv_sec + (to.tv_nsec - from.tv_nsec) / 1e9;
+		usleep(250000);
+		clock_gettime(CLOCK_MONOTONIC, &from);
+		if (i < 2)
+			flamewell_resume();
+	}
+	printf("%f\n", seconds);
+}
+
 static void time_pairs(void)
 {
 	struct timespec now;
@@ -271,6 +300,7 @@ int main(int argc, char **argv)
 		{"killed", killed},     {"paused", paused},   {"names", names},
 		{"misuse", misuse},     {"flood", flood},     {"interrupted", interrupted},
 		{"service", service},   {"time", time_pairs}, {"sleepers", sleepers},
+		{"gaps", gaps},
 	};
 
 	number = argc > 2 ? atol(argv[2]) : 0;

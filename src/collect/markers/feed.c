@@ -196,6 +196,7 @@ static void set_paused(struct marker_feed *feed, bool is_paused, int64_t time)
 {
 	feed->paused_since = is_paused && feed->obeys_pause ? feed->paused_since ?: time : 0;
 	feed->was_paused |= feed->paused_since != 0;
+	pauses_set(&feed->pauses, feed->paused_since != 0, time);
 }
 
 /* Any range's end may be among what is missing, and so may a pause or a resume. */
@@ -338,6 +339,7 @@ void marker_feed_release(struct marker_feed *feed)
 	ARRAY_FOREACH(thread, feed->threads)
 		ARRAY_FREE(thread->tasks.open);
 	ARRAY_FREE(feed->threads);
+	ARRAY_FREE(feed->pauses.list);
 	map_release(&feed->streams);
 	marker_feed_set_owner(feed, NULL);
 	thread_ids_release(&feed->ids);

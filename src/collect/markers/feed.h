@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/markers/device.h"
+#include "collect/markers/pauses.h"
 #include "collect/markers/reader.h"
 #include "collect/markers/task_stack.h"
 #include "collect/markers/thread_ids.h"
@@ -42,6 +43,7 @@ struct marker_feed {
 	int64_t paused_since; /* 0 while it is not */
 	bool was_paused;      /* in this window */
 	bool may_have_missed_pause;
+	struct pauses pauses;
 	uint16_t first_domain;
 	uint64_t dropped_noted, refused;
 

@@ -221,14 +221,15 @@ void markers_handle(struct markers *markers, const struct process_event *event)
 	}
 }
 
-struct owner *markers_owner_at(struct markers *markers, struct owner *owner, pid_t pid,
-                               uint32_t tid, int64_t time)
+struct owner *markers_owner_at(struct markers *markers, struct owner *owner,
+                               const struct stack_record *record)
 {
+	int64_t time = (int64_t)record->header.time;
 	struct owner *found = owner;
 
 	if (!markers)
 		return owner;
-	for (struct sender *sender = map_get_pointer(&markers->by_pid, pid); sender;
+	for (struct sender *sender = map_get_pointer(&markers->by_pid, record->pid); sender;
 	     sender = sender->next) {
 		uint16_t task;
 
@@ -236,13 +237,27 @@ struct owner *markers_owner_at(struct markers *markers, struct owner *owner, pid
 		    shared_region_has_lapsed(&sender->region))
 			continue;
 		marker_feed_set_owner(&sender->feed, owner);
-		task = marker_feed_task_at(&sender->feed, tid, time);
-		if (sender->feed.paused_since && time >= sender->feed.paused_since)
+		task = marker_feed_task_at(&sender->feed, record->tid, time);
+		if (sender->feed.paused_since && time >= sender->feed.paused_since &&
+		    record->header.type != RECORD_WAIT_STACK)
 			return NULL;
 		if (task)
 			found = marker_feed_owner_in(&sender->feed, task);
 	}
 	return found;
+}
+
+struct pause markers_pause_before(const struct markers *markers, pid_t pid, int64_t time)
+{
+	const struct sender *sender = markers ? map_get_pointer(&markers->by_pid, pid) : NULL;
+	struct pause last = {0};
+
+	for (; sender; sender = sender->next) {
+		struct pause own = pauses_last_before(&sender->feed.pauses, time);
+
+		last = own.end > last.end ? own : last;
+	}
+	return last;
 }
 
 void markers_switch_probe(struct markers *markers, const struct probes *probes, bool is_collecting)

@@ -8,6 +8,7 @@
 #include "collect/markers/code_labels.h"
 #include "collect/markers/enqueue_probe.h"
 #include "collect/markers/inbox.h"
+#include "collect/markers/pauses.h"
 #include "collect/sideband.h"
 #include "collect/window.h"
 #include "profile/gpu_join.h"
@@ -41,8 +42,10 @@ void markers_handle(struct markers *markers, const struct process_event *event);
  * Whom a stack of that thread and time is charged to: `owner`, or a copy with the label `task`,
  * which is borrowed. NULL while the program has paused its recording. `markers` may be NULL.
  */
-struct owner *markers_owner_at(struct markers *markers, struct owner *owner, pid_t pid,
-                               uint32_t tid, int64_t time);
+struct owner *markers_owner_at(struct markers *markers, struct owner *owner,
+                               const struct stack_record *record);
+/* A wait has an owner in a pause too, since it may reach beyond it. Zeroes if there was none. */
+struct pause markers_pause_before(const struct markers *markers, pid_t pid, int64_t time);
 
 /* Takes stacks at enqueues while `is_collecting`: a daemon only while programs make some. */
 void markers_switch_probe(struct markers *markers, const struct probes *probes, bool is_collecting);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "collect/markers/markers.h"
 
 #define FENCE_SEARCH_DEPTH 8
 #define MAX_FENCE_CODE_ENTRIES 16384
@@ -94,6 +95,24 @@ static void open_wait_free(struct open_wait *open)
 	free(open);
 }
 
+static struct pause pause_before(const struct offcpu *offcpu, const struct trace *trace,
+                                 int64_t time)
+{
+	return markers_pause_before(offcpu->tracer->processes->markers, (pid_t)trace->pid, time);
+}
+
+/* The times for which the program paused its own recording are left out. */
+static void charge_unpaused(struct offcpu *offcpu, struct trace *trace, const struct wait *wait,
+                            int64_t from, int64_t to)
+{
+	while (from < to) {
+		struct pause paused = pause_before(offcpu, trace, to);
+
+		charge_wait(offcpu->windows, trace, wait, MAX(from, paused.end), to);
+		to = paused.start;
+	}
+}
+
 static void take_ended_wait(struct offcpu *offcpu, struct wait_record ended,
                             const struct stack_record *stack)
 {
@@ -112,10 +131,10 @@ static void take_ended_wait(struct offcpu *offcpu, struct wait_record ended,
 	if (!trace)
 		return;
 	ended.wait.kind = kind_of(offcpu, &ended.wait, stack);
-	if (ended.weight)
+	if (!ended.weight)
+		charge_unpaused(offcpu, trace, &ended.wait, from, (int64_t)ended.ended);
+	else if (pause_before(offcpu, trace, (int64_t)ended.ended).end < (int64_t)ended.ended)
 		charge_sampled_wait(offcpu->windows, trace, &ended);
-	else
-		charge_wait(offcpu->windows, trace, &ended.wait, from, (int64_t)ended.ended);
 	trace_drop(trace);
 }
 
@@ -235,8 +254,7 @@ static int charge_open_wait(struct map_entry *entry, void *context)
 		return 1;
 	}
 	if (open->trace)
-		charge_wait(offcpu->windows, open->trace, &open->wait, open->charged,
-		            offcpu->settling);
+		charge_unpaused(offcpu, open->trace, &open->wait, open->charged, offcpu->settling);
 	open->charged = offcpu->settling;
 	return 0;
 }
