@@ -48,7 +48,7 @@ function nextBoot(kernel, waiting) {
 /** What a case left behind. */
 class Output {
   constructor(kernel, folder, { name, failure, seconds }) {
-    Object.assign(this, { name, kernel: kernel.name, release: kernel.release, folder, seconds });
+    Object.assign(this, { name, kernel: kernel.name.replace('arm64-', ''), release: kernel.release, folder, seconds });
     this.log = fs.existsSync(this.path('script.log')) ? this.text('script.log') : '';
     this.failure = failure && `${name} on Linux ${kernel.release}: ${failure}\n${this.log.slice(-8000)}`;
   }

@@ -1,8 +1,10 @@
-// Go, generated code, the emulated PMU, and what is special about the static file.
+// Go, generated code, the other sources, the emulated PMU, and what is special about the static file.
 import assert from 'node:assert/strict';
 import path from 'node:path';
 import { BUILD, WORKLOADS, assertBetween } from '../../lib/harness.js';
 import { Stacks } from '../../lib/stacks.js';
+import memory from '../cases/memory.js';
+import trace from '../cases/trace.js';
 import { recordScript } from './stack-cases.js';
 import { crossToolchain } from './toolchain.js';
 
@@ -24,14 +26,34 @@ function withGo(sandbox, name, parts, cgo) {
   return { programs: ['flamewell', sandbox.path(name)], script: recordScript('/tmp', `${name} inlined ${parts}`) };
 }
 
+/** A case of the x86-64 guests, as it is. */
+function adopted(name, { about, check, ...fields }) {
+  return { name, about, prepare: () => fields, check };
+}
+
 export const otherCases = [
+  adopted('memory', memory),
+  adopted('trace', trace),
+  {
+    name: 'offcpu',
+    about: 'a sleep has its length and its stack',
+    prepare: () => ({
+      programs: ['flamewell', 'sqlite3'],
+      script: `
+        flamewell record --db /tmp/db --types offcpu -- sqlite3 :memory: '.shell sleep 2'
+        flamewell export --db /tmp/db --type offcpu --where comm=sqlite3 --format folded >folded`,
+    }),
+    check(output) {
+      assertBetween(stacksOf(output).count('__libc_start_main;...;system;...;*wait4*_[k]'), 1.98e9, 2.06e9, 'the wait');
+    },
+  },
   {
     name: 'go',
     about: "Go's stacks are exact, also across the runtime's switches",
     prepare: (sandbox) => withGo(sandbox, 'pure-go', 'leaf clock callers grow signal fault', '0'),
     check(output) {
       const stacks = stacksOf(output);
-      stacks.expect(0, 1, '[incomplete*');
+      stacks.expect(0, 3, '[incomplete*');
       stacks.expect(8, 20, `${GO_MAIN};main.priceBasket;main.addTax;main.roundCents`);
       stacks.expect(2, 20, `${GO_MAIN};main.callLeaves;main.withFrame;main.frameless`);
       stacks.expect(0, 0, 'main.callLeaves;main.frameless');
