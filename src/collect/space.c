@@ -95,7 +95,9 @@ int space_add(struct space **space, const struct mapping *mapping)
 		replaces |= !mapping_same_code(&items[last], &added);
 		added.replaced_serial = MAX(added.replaced_serial, items[last].replaced_serial);
 	}
-	if (replaces) {
+	/* Exec puts the vDSO in a hole of arm64's dynamic linker, which was mapped whole at first.
+	 */
+	if (replaces && !(added.image && strcmp(added.image->path, "[vdso]") == 0)) {
 		added.replaced_serial = space_next_serial();
 		added.replaced_at = monotonic_now();
 	}

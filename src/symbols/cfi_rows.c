@@ -90,9 +90,21 @@ static int64_t wide_slot_of(struct saved saved)
 	                                                                        : SLOT_LOST;
 }
 
+/* glibc's lazy binding leaves the two words that the PLT pushed out of its CFA. */
+static struct row with_pushed_words(struct row row)
+{
+	if (row.ra.place == AT_CFA && row.ra.value == 8 && row.fp.place == UNCHANGED &&
+	    row.cfa.offset < MAX_FRAME_BYTES) {
+		row.cfa.offset += 16;
+		row.ra.value -= 16;
+	}
+	return row;
+}
+
 static union rule rule_with_link_register(const struct machine *m)
 {
-	const struct row *row = &m->row;
+	struct row whole = with_pushed_words(m->row);
+	const struct row *row = &whole;
 	bool is_moved = row->ra.place == IN_REGISTER;
 	unsigned link = register_of(m, is_moved ? (uint64_t)row->ra.value : m->cie->return_column);
 	union rule rule = arm64_rule(row->cfa.base, (int32_t)row->cfa.offset, wide_slot_of(row->fp),
@@ -363,7 +375,7 @@ static bool run_opcode(struct machine *m, uint8_t opcode, struct cursor *in)
 static bool run(struct machine *m, struct cursor in)
 {
 	while (cursor_left(&in)) {
-		uint8_t opcode = *in.at++, operand = opcode & 0x3f;
+		uint8_t opcode = cursor_fixed(&in, 1), operand = opcode & 0x3f;
 
 		if ((opcode & 0xc0) == DW_CFA_advance_loc)
 			advance(m, operand * m->cie->code_alignment);

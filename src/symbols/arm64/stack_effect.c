@@ -225,14 +225,16 @@ static bool begins_function(uint32_t word)
 struct effect arm64_effect(struct cursor code, struct frame_state *state)
 {
 	uint32_t word = cursor_fixed(&code, 4), class = field(word, 25, 4);
+	const uint32_t pop_x1_and_x0 = 0xa8c103e1;
+	bool stores_record = (word & 0xffc07fff) == 0xa9007bfd;
 	struct effect effect = {FLOW_ON, 4, 0};
 
-	if (code.failed || class == 1 || class == 3)
+	/* The child of musl's clone begins by taking its function off a stack that is empty. */
+	state->is_outermost |= word == pop_x1_and_x0 && state->sp_depth == 0;
+	if (code.failed || class == 1 || class == 3 || (state->ra_slot < 0 && stores_record))
 		effect.flow = FLOW_INVALID;
 	else if (state->ra_slot < 0 && begins_function(word))
 		effect.flow = FLOW_NEXT_FUNCTION;
-	else if (state->ra_slot < 0 && (word & 0xffc07fff) == 0xa9007bfd) /* a second record */
-		effect.flow = FLOW_INVALID;
 	else if (class == 0 && !field(word, 31, 1))
 		effect.flow = word >> 16 ? FLOW_INVALID : FLOW_STOP;
 	else if ((class & 0xe) == 0xa)

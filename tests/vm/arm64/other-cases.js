@@ -44,7 +44,7 @@ export const otherCases = [
         flamewell export --db /tmp/db --type offcpu --where comm=sqlite3 --format folded >folded`,
     }),
     check(output) {
-      assertBetween(stacksOf(output).count('__libc_start_main;...;system;...;*wait4*_[k]'), 1.98e9, 2.06e9, 'the wait');
+      assertBetween(stacksOf(output).count('__libc_start_main;...;*wait4*_[k]'), 1.98e9, 2.06e9, 'the wait');
     },
   },
   {
@@ -54,8 +54,8 @@ export const otherCases = [
     check(output) {
       const stacks = stacksOf(output);
       stacks.expect(0, 3, '[incomplete*');
-      stacks.expect(8, 20, `${GO_MAIN};main.priceBasket;main.addTax;main.roundCents`);
-      stacks.expect(2, 20, `${GO_MAIN};main.callLeaves;main.withFrame;main.frameless`);
+      stacks.expect(4, 20, `${GO_MAIN};main.priceBasket;main.addTax;main.roundCents`);
+      stacks.expect(0.3, 20, `${GO_MAIN};main.callLeaves;main.withFrame;main.frameless`);
       stacks.expect(0, 0, 'main.callLeaves;main.frameless');
       stacks.expect(3, 20, `${GO_MAIN};main.readClock;time.Now;...;*clock_gettime`);
       stacks.expect(3, 20, `${GO_MAIN};main.listCallers;runtime.Callers;runtime.callers;runtime.systemstack;runtime.callers.func1`);

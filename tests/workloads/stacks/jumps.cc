@@ -7,6 +7,12 @@
 // expect: 0..0 [incomplete*;...;thrower*
 // expect: 0..0 jumps;thrower*
 // expect: 0..0 jumps;_Unwind*
+// On arm64, the CFI of glibc's longjmp does not tell where the stack pointer will be.
+// arm64-expect: 80..100 _start;...;main
+// arm64-expect: 0..0 [incomplete*;...;main
+// arm64-expect: 0..0 jumps;thrower*
+// arm64-expect: 0..0 jumps;_Unwind*
+// arm64-expect: 0..0.5 [incomplete*;*;*;*
 #include "burn.h"
 #include <csetjmp>
 

@@ -6,6 +6,10 @@
 // expect: 42..56 _start;...;main;...;compare;hot
 // expect: 42..56 worker;...;handler;hot
 // expect: 0..2 [incomplete*
+// On arm64, musl's _start jumps on and leaves no frame.
+// arm64-expect: 42..56 main;...;compare;hot
+// arm64-expect: 42..56 worker;...;handler;hot
+// arm64-expect: 0..2 [incomplete*
 #include "burn.h"
 #include <pthread.h>
 #include <signal.h>
