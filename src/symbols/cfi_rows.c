@@ -160,6 +160,8 @@ static void advance(struct machine *m, uint64_t bytes)
 	if (!m->out.table) {
 		bool has_frame = m->row.cfa.offset || m->row.ra.place != UNCHANGED;
 
+		/* What was pushed before the function began cannot be read off its code. */
+		m->starts_bare &= m->row.ra.place != AT_CFA || m->row.ra.value < 0;
 		m->left_frame |= m->made_frame && !has_frame;
 		m->starts_bare |= !m->made_frame && !has_frame && to > m->address;
 		m->made_frame |= has_frame;
