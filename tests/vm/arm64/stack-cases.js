@@ -8,6 +8,8 @@ import { crossToolchain } from './toolchain.js';
 
 const SIGNED = '-mbranch-protection=standard';
 const CORE = ['callback.c', 'deep.c', 'lld.c', 'nopie.c', 'split.c', 'static.c', 'syscall.c', 'threads.cc', 'signal.c'];
+// These need their indexes at once, which take long to make on the guest's one CPU. They run twice.
+const WARMED = ['alternate_stack', 'python'];
 const SETTINGS = [
   { name: 'plain', about: 'as it is', files: STACK_CASES },
   { name: 'signed', about: 'with signed return addresses', compile: SIGNED,
@@ -31,7 +33,7 @@ const NEEDED = {
 export function recordScript(folder, command, flags = '') {
   return `cd ${folder}; export XDG_CACHE_HOME=/cache FLAMEWELL_DB=/tmp/db
     flamewell record ${flags} -- ${command}
-    flamewell export --format folded >/out/folded`;
+    flamewell export --range @last --format folded >/out/folded`;
 }
 
 function guestCase(each, setting) {
@@ -51,6 +53,7 @@ function guestCase(each, setting) {
         programs: ['flamewell', 'libstdc++.so.6', ...needed.flatMap(({ programs = [] }) => programs)],
         files: Object.assign({ [inside]: sandbox.path(name), [`${inside}.source`]: each.source }, ...needed.map(({ files }) => files)),
         script: `export OUT=${inside}/${each.name} SRC=${inside}.source
+          ${WARMED.includes(each.name) ? recordScript(inside, each.command) : ''}
           ${recordScript(inside, each.command, `${each.said('flags').join(' ')} ${setting.flags ?? ''}`)}`,
       };
     },

@@ -6,10 +6,11 @@
 // expect: 42..56 _start;...;main;...;compare;hot
 // expect: 42..56 worker;...;handler;hot
 // expect: 0..2 [incomplete*
-// On arm64, musl's _start jumps on and leaves no frame.
+// On arm64, musl's _start jumps on and leaves no frame, and a stripped musl's threads have no root.
 // arm64-expect: 42..56 main;...;compare;hot
 // arm64-expect: 42..56 worker;...;handler;hot
-// arm64-expect: 0..2 [incomplete*
+// arm64-expect: 0..1 static;[incomplete*
+// arm64-expect: 0..1 [incomplete*;...;main
 #include "burn.h"
 #include <pthread.h>
 #include <signal.h>
