@@ -33,6 +33,17 @@ export function unmet(needs) {
   return false;
 }
 
+/** A descendant that changed its user is no longer told of its parent's death. */
+function killTree(pid) {
+  try {
+    const children = fs.readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').split(' ').filter(Boolean);
+    process.kill(pid, 'SIGKILL');
+    children.map(Number).forEach(killTree);
+  } catch (error) {
+    if (!['ENOENT', 'ESRCH'].includes(error.code)) throw error;
+  }
+}
+
 /** A test's scratch folder and child processes, which all end with it. */
 export class Sandbox {
   dir = fs.mkdtempSync(path.join(os.tmpdir(), 'flamewell-test-'));
@@ -101,7 +112,10 @@ export class Sandbox {
   }
 
   async close() {
-    for (const child of this.#children) child.kill('SIGKILL');
+    for (const child of this.#children) {
+      if (child.pid && child.exitCode === null && child.signalCode === null) killTree(child.pid);
+      child.kill('SIGKILL');
+    }
     await Promise.all(this.#children.map((child) => child.ended));
     for (const child of this.#children) child.stdio.forEach((stream) => stream?.destroy());
     fs.rmSync(this.dir, { recursive: true, force: true, maxRetries: 3 });
