@@ -63,7 +63,7 @@ static bool next_block(struct writer *writer)
 	struct marker_block *block;
 
 	if (!number) {
-		if (writer->reading)
+		if (writer->reading && writer->block)
 			put(writer->block, &(struct marker_record){.kind = MARKER_GAP},
 			    WORDS_OF(struct marker_record));
 		writer->reading = 0;

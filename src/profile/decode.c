@@ -103,8 +103,9 @@ static void read_header(struct decoder *d)
 	struct batch *batch = d->batch;
 	const uint8_t *run = cursor_take(&d->in, RUN_ID_SIZE);
 
-	if (run)
-		memcpy(batch->run, run, RUN_ID_SIZE);
+	if (!run)
+		return;
+	memcpy(batch->run, run, RUN_ID_SIZE);
 	batch->sequence = get(d);
 	batch->start = get_signed(d);
 	batch->end = (int64_t)get_sum(d, batch->start);

@@ -444,7 +444,7 @@ int batch_encode(const struct batch *batch, const uint64_t *frame_refs, struct b
 
 	if (batch->frame_refs.count && !frame_refs)
 		return error_set(err, -ENOTSUP, "a batch without its frames cannot be encoded");
-	e.frame_ids = calloc(batch_frame_count(batch), sizeof(*e.frame_ids));
+	e.frame_ids = calloc(batch_frame_count(batch) + 1, sizeof(*e.frame_ids));
 	e.node_ids = calloc(tree_count(&batch->tree), sizeof(*e.node_ids));
 	if (!e.frame_ids || !e.node_ids || batch_failed(batch))
 		return error_nomem(err);

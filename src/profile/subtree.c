@@ -6,7 +6,7 @@
 int subtree_prepare(struct subtree *subtree, const struct tree *tree)
 {
 	*subtree = (struct subtree){.tree = tree};
-	subtree->nodes = malloc(tree_count(tree) * sizeof(*subtree->nodes));
+	subtree->nodes = calloc(tree_count(tree), sizeof(*subtree->nodes));
 	subtree->positions = calloc(tree_count(tree), sizeof(*subtree->positions));
 	if (!subtree->nodes || !subtree->positions)
 		return -ENOMEM;

@@ -5,8 +5,9 @@
 
 #define LEAST_WITNESS 0.002 /* the share from which a function tells how the load moved */
 #define MOSTLY 0.7
-#define LEAST_PART 0.1 /* of a caller's change, for a callee to be listed beside it */
-#define TREE_SLICES 4  /* how many are read to learn who calls whom */
+#define NEARLY_ALL 0.95 /* a caller of this much only restates the total */
+#define LEAST_PART 0.1  /* of a caller's change, for a callee to be listed beside it */
+#define TREE_SLICES 4   /* how many are read to learn who calls whom */
 
 struct witness {
 	double log_ratio, weight; /* of its share after to its share before */
@@ -126,6 +127,9 @@ static int judge(const struct change_scan *scan, struct change *change)
 		/* It stays if the bystanders made most of it. */
 		change->dropped = backdrop.same_load ||
 		                  log(growth * backdrop.share_ratio) / log(growth) < 0.5;
+	} else if (change->inclusive &&
+	           fmin(change->share[BEFORE], change->share[AFTER]) >= NEARLY_ALL) {
+		change->dropped = true;
 	} else {
 		if (!backdrop.same_load) {
 			/* Where the whole stayed, what one function gained the others lost. */
