@@ -1,5 +1,5 @@
 // Usage: BUILD=DIR node tests/run.js [--quick] [NAME...]
-// Runs the test files one at a time; NAMEs keep those whose path holds one of them. The unit and
+// Runs the test files, LANES (2) at a time; NAMEs keep those whose path holds one of them. The unit and
 // end-to-end tests run a second time against BUILD/sanitize, unless --quick is given. The tests
 // in arm64 guests run only under the name vm/arm64.
 import { spawn } from 'node:child_process';
@@ -10,6 +10,7 @@ import readline from 'node:readline';
 import { BUILD, ROOT, sleep } from './lib/harness.js';
 import { TapReader } from './lib/tap.js';
 
+const LANES = Number(process.env.LANES ?? 2);
 const FILE_SECONDS = 30 * 60;
 const LABELS = { passed: 'ok  ', failed: 'FAIL', skipped: 'skip' };
 const counts = { passed: 0, failed: 0, skipped: 0 };
@@ -32,7 +33,8 @@ function plan(quick, names) {
   if (names.includes('vm/arm64')) return pass(filesIn('tests/vm/arm64', '.test.js'), false);
   if (quick) return pass([...unit, ...e2e.filter(isQuick)], false);
   return [
-    ...pass([...unit, ...e2e, ...filesIn('tests/browser', '.test.js'), ...filesIn('tests/vm', '.test.js')], false),
+    // The guests take longest, so they start first.
+    ...pass([...filesIn('tests/vm', '.test.js'), ...unit, ...e2e, ...filesIn('tests/browser', '.test.js')], false),
     ...pass([...unit, ...e2e], true),
   ];
 }
@@ -109,7 +111,9 @@ if (jobs.length === 0) {
   console.error(`No test file matches ${names.join(' ')}. Usage: node tests/run.js [--quick] [NAME...]`);
   process.exit(2);
 }
-for (const job of jobs) await runFile(job);
+await Promise.all(Array.from({ length: LANES }, async () => {
+  while (jobs.length) await runFile(jobs.shift());
+}));
 const slowest = durations.sort((a, b) => b.seconds - a.seconds).filter(({ seconds }) => seconds >= 10);
 if (slowest.length) console.log(`\nSlowest: ${slowest.map(({ title, seconds }) => `${title} ${seconds} s`).join(', ')}`);
 console.log(['', ...failures].join('\n'));

@@ -1,4 +1,5 @@
-// One test for each case and kernel. KERNELS and CASES, as comma lists, pick others or fewer.
+// One test for each case and kernel. KERNELS and CASES, as comma lists, pick them. Without KERNELS,
+// Linux 6.12 gets only the cases that need it, and those of the GPU drivers, which differ most.
 import assert from 'node:assert/strict';
 import { test } from '../lib/harness.js';
 import { GUEST_NEEDS, loadCases, runCases } from './guest.js';
@@ -12,8 +13,11 @@ async function collect(kernel, cases) {
   return outputs;
 }
 
+const isDaily = (each, kernel) => kernel === '6.1' || each.kernels || ['gpu-jobs', 'gpu-drivers'].includes(each.name);
+
 for (const kernel of list(process.env.KERNELS || '6.1,6.12')) {
-  const cases = allCases.filter((each) => each.kernels?.includes(kernel) ?? true);
+  const cases = allCases.filter((each) => each.kernels?.includes(kernel) ?? true)
+    .filter((each) => process.env.KERNELS || isDaily(each, kernel));
   let outputs;
   for (const { name, about, check } of cases) {
     test(`Linux ${kernel}, ${name}: ${about}`, GUEST_NEEDS, async (sandbox, t) => {
