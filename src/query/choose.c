@@ -210,7 +210,7 @@ static void limit_nodes(struct scan *scan, const struct plan_request *request)
 	}
 	scan->nodes_a_nanosecond =
 		request->detail != PLAN_RAW && bytes > (double)WHOLE_GRAPH_BYTES * factor
-			? GRAPH_NODES * factor / watched
+			? GRAPH_NODES * factor / watched / (scan->query->base ? SIDE_COUNT : 1)
 			: 0;
 }
 
