@@ -58,7 +58,7 @@ void archive_put_remark(struct buffer *out, const char *text)
 
 void archive_end(struct buffer *out)
 {
-	uint64_t sum = htole64(XXH64(buffer_text(out), out->size, 0));
+	uint64_t sum = out->data ? htole64(XXH64(out->data, out->size, 0)) : 0;
 
 	put_record(out, RECORD_END, &sum, sizeof(sum));
 }

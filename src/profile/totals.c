@@ -71,8 +71,9 @@ static size_t get_count(struct cursor *in, size_t item_bytes)
 }
 
 /* NULL when out of memory. */
-static struct total *get_list(struct cursor *in, size_t *ret_count)
+static struct total *get_list(struct cursor *from, size_t *ret_count)
 {
+	struct cursor copy = *from, *in = &copy; /* which can stay in registers */
 	size_t count = get_count(in, 3);
 	struct total *items = malloc((count + 1) * sizeof(*items));
 	uint64_t unit = cursor_varint(in), ref = 0;
@@ -85,6 +86,7 @@ static struct total *get_list(struct cursor *in, size_t *ret_count)
 		items[i].self = (int64_t)(cursor_zigzag(in) * unit);
 	for (size_t i = 0; i < count; i++)
 		items[i].total = (int64_t)(items[i].self + cursor_zigzag(in) * unit);
+	*from = copy;
 	*ret_count = count;
 	return items;
 }

@@ -32,7 +32,28 @@ static int mark_heavy(struct scan *scan, uint64_t ref, struct error *err)
 	return 0;
 }
 
-/* Sums are in whole parts of the bar, rounded up, so that a map can hold them. */
+static int survey_list(struct scan *scan, const struct series_totals *list, double least,
+                       double bar, struct map *parts, struct error *err)
+{
+	ARRAY_FOREACH(total, list->functions) {
+		double size = fabs((double)total->total);
+		uintptr_t sum = PARTS;
+
+		if (size < least)
+			continue;
+		/* In whole parts of the bar, rounded up, so that a map can hold them. */
+		if (size < bar)
+			sum = 1 + (uintptr_t)(size / bar * PARTS) + map_get(parts, total->ref);
+		if (sum >= PARTS && mark_heavy(scan, total->ref, err) < 0)
+			return err->code;
+		if (sum < PARTS && map_put(parts, total->ref, sum) < 0)
+			return error_nomem(err);
+	}
+	return 0;
+}
+
+/* Where a function is spread over series, half of the bar is set aside for parts too small to add.
+ */
 static int survey_totals(struct reader *reader, double bar, struct error *err)
 {
 	AUTO(map_release) struct map parts = {0};
@@ -42,20 +63,12 @@ static int survey_totals(struct reader *reader, double bar, struct error *err)
 		lists += reader_starts_series(reader, pick) &&
 		         reader_totals_of(reader, pick->series)->functions.count;
 	ARRAY_FOREACH(pick, reader->picks) {
-		double unit = decimal_to_double(1, pick->scale) * PARTS / bar;
+		double scaled = bar / (lists > 1 ? 2 : 1) * (double)power_of_ten(pick->scale);
 
-		if (!reader_starts_series(reader, pick))
-			continue;
-		ARRAY_FOREACH(total, reader_totals_of(reader, pick->series)->functions) {
-			uintptr_t sum =
-				1 + (uintptr_t)fmin(fabs((double)total->total) * unit, PARTS);
-
-			sum += lists > 1 ? map_get(&parts, total->ref) : 0;
-			if (sum >= PARTS && mark_heavy(reader->scan, total->ref, err) < 0)
-				return err->code;
-			if (sum < PARTS && lists > 1 && map_put(&parts, total->ref, sum) < 0)
-				return error_nomem(err);
-		}
+		if (reader_starts_series(reader, pick) &&
+		    survey_list(reader->scan, reader_totals_of(reader, pick->series),
+		                scaled / (double)MAX(lists, 1), scaled, &parts, err) < 0)
+			return err->code;
 	}
 	return 0;
 }

@@ -14,6 +14,7 @@
 #define STRETCHED_BUDGET (8 * BUDGET)
 /* An edge may move by this part of the range. */
 #define EDGE_PARTS 20
+#define FRINGE_PARTS 200
 /* Beyond it, @current is read as the stretch of time that it is. */
 #define CURRENT_RAW_NS (15 * NS_PER_MINUTE)
 
@@ -218,6 +219,29 @@ static int choose_current(struct planner *planner, const struct selection *selec
 	return 0;
 }
 
+/* The raw minutes at the edge of a day's rollups are a third of the work, and change nothing. */
+static void drop_raw_fringe(struct planner *planner)
+{
+	struct time_range rolled = {INT64_MAX, 0}, all = rolled;
+	int64_t cost = 0;
+
+	ARRAY_FOREACH(block, planner->list->blocks) {
+		cost += cost_of(planner, block);
+		all = (struct time_range){MIN(all.from, block->time.from),
+		                          MAX(all.to, block->time.to)};
+		if (block->tier != TIER_RAW)
+			rolled = (struct time_range){MIN(rolled.from, block->time.from),
+			                             MAX(rolled.to, block->time.to)};
+	}
+	if (!rolled.to || cost <= BUDGET ||
+	    length_of(all) - length_of(rolled) > length_of(all) / FRINGE_PARTS)
+		return;
+	ARRAY_FOREACH(block, planner->list->blocks)
+		if (block->origin == ORIGIN_DAEMON && !time_overlap(block->time, rolled))
+			block->id = 0;
+	drop_marked(planner->list);
+}
+
 int plan_blocks(struct store *store, const struct range *range, const struct plan_request *request,
                 struct block_list *ret, struct error *err)
 {
@@ -238,6 +262,8 @@ int plan_blocks(struct store *store, const struct range *range, const struct pla
 			return err->code;
 	if (request->rounds_inward)
 		round_inward(&planner);
+	if (request->rounds_inward && !is_listed)
+		drop_raw_fringe(&planner);
 	ARRAY_SORT(ret->blocks, by_start);
 	return 0;
 }
