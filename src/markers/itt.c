@@ -83,7 +83,8 @@ static struct handles *new_handles(const char *text)
 
 static struct handles *handles_of(const char *text)
 {
-	static struct handles nameless = {.domain = {1, ""}, .string = {""}};
+	static struct handles nameless = {.domain = {.is_enabled = 1, .text = ""},
+	                                  .string = {.text = ""}};
 	struct handles **bucket, *first, *made = NULL;
 	uint64_t hash = 0;
 

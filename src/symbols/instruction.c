@@ -120,7 +120,7 @@ struct instruction instruction_decode(struct cursor code)
 	if (!cursor_left(&code) ||
 	    !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.at, cursor_left(&code), &decoded,
 	                                         operands)))
-		return (struct instruction){INSTRUCTION_INVALID};
+		return (struct instruction){.kind = INSTRUCTION_INVALID};
 	return (struct instruction){
 		kind_of(&decoded), decoded.length, can_probe(&decoded),
 		can_pass(&decoded, operands),

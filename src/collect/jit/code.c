@@ -268,7 +268,7 @@ static struct moment *moment_at(struct jit *jit, int64_t time)
 		if (!jit->moment)
 			return NULL;
 		*jit->moment = (struct moment){
-			.source = {&moment_ops}, .jit = jit_hold(jit), .epoch = epoch};
+			.source = {.ops = &moment_ops}, .jit = jit_hold(jit), .epoch = epoch};
 	}
 	jit->moment->time = MAX(jit->moment->time, time);
 	return jit->moment;
