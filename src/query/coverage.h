@@ -22,6 +22,11 @@ static inline void coverage_release(struct coverage *coverage)
 	ARRAY_FREE(coverage->stretches);
 }
 
+static inline int64_t time_length(struct time_range time)
+{
+	return time.to - time.from;
+}
+
 static inline int64_t time_overlap(struct time_range a, struct time_range b)
 {
 	return MAX(MIN(a.to, b.to) - MAX(a.from, b.from), 0);

@@ -31,24 +31,19 @@ static void narrow(struct sides *sides, enum side side, struct time_range time)
 	*(side == SIDE_BASE ? &sides->query.base : &sides->query.range) = sides->texts[side];
 }
 
-static int64_t length_of(struct time_range time)
-{
-	return time.to - time.from;
-}
-
 /* As in `diff 1h 10m`: the longer range gives up the time of the shorter. */
 static void part_ranges(struct sides *sides, struct answer *answer)
 {
 	const struct range *ranges = sides->ranges;
-	enum side side = length_of(ranges[SIDE_NEW].time) > length_of(ranges[SIDE_BASE].time)
+	enum side side = time_length(ranges[SIDE_NEW].time) > time_length(ranges[SIDE_BASE].time)
 	                         ? SIDE_NEW
 	                         : SIDE_BASE;
 	struct time_range longer = ranges[side].time, shorter = ranges[!side].time;
 	struct time_range before = {longer.from, shorter.from}, after = {shorter.to, longer.to};
-	struct time_range rest = length_of(before) >= length_of(after) ? before : after;
+	struct time_range rest = time_length(before) >= time_length(after) ? before : after;
 
 	if (ranges[SIDE_BASE].snapshot[0] || ranges[SIDE_NEW].snapshot[0] ||
-	    !time_overlap(longer, shorter) || length_of(rest) <= 0)
+	    !time_overlap(longer, shorter) || time_length(rest) <= 0)
 		return;
 	narrow(sides, side, rest);
 	answer_warn(answer, 0, "the ranges overlap, so the %s range is cut to %s",
@@ -61,7 +56,7 @@ static int find_selections(struct store *store, struct sides *sides, struct erro
 	if (presence_find(store, &sides->query, sides->presence, err) < 0)
 		return err->code;
 	for (int side = 0; side < SIDE_COUNT; side++)
-		if (!sides->ranges[side].snapshot[0] && length_of(sides->presence[side].time) > 1)
+		if (!sides->ranges[side].snapshot[0] && time_length(sides->presence[side].time) > 1)
 			narrow(sides, side, sides->presence[side].time);
 	return 0;
 }
@@ -193,7 +188,7 @@ static int check_drift(struct store *store, const struct sides *sides, struct di
                        struct error *err)
 {
 	const struct extent *base = &diff->answer.sides[SIDE_BASE];
-	int64_t length = length_of(base->time);
+	int64_t length = time_length(base->time);
 	int64_t end = MIN(base->time.from, diff->answer.sides[SIDE_NEW].time.from);
 	AUTO(slicer_release) struct slicer slicer = SLICER;
 	AUTO(answer_release) struct answer answer = {0};

@@ -28,11 +28,6 @@ struct planner {
 
 typedef bool block_test(const struct planner *planner, const struct block *block);
 
-static int64_t length_of(struct time_range time)
-{
-	return time.to - time.from;
-}
-
 static bool any(const struct planner *planner, const struct block *block)
 {
 	(void)planner;
@@ -42,12 +37,12 @@ static bool any(const struct planner *planner, const struct block *block)
 
 static bool reaches_out(const struct planner *planner, const struct block *block)
 {
-	return time_overlap(block->time, planner->time) < length_of(block->time);
+	return time_overlap(block->time, planner->time) < time_length(block->time);
 }
 
 static bool has_coarse_cells(const struct planner *planner, const struct block *block)
 {
-	return rollup_cell(block->tier, length_of(block->time)) > planner->request->max_cell;
+	return rollup_cell(block->tier, time_length(block->time)) > planner->request->max_cell;
 }
 
 /* Only raw windows can be cut to the times that a daemon did not cover. */
@@ -65,14 +60,14 @@ static bool must_split(const struct planner *planner, const struct block *block)
 {
 	const struct plan_request *request = planner->request;
 	int64_t inside = time_overlap(block->time, planner->time);
-	int64_t error = request->rounds_inward ? inside : length_of(block->time) - inside;
+	int64_t error = request->rounds_inward ? inside : time_length(block->time) - inside;
 
 	if (request->detail == PLAN_FINEST || may_be_hidden(planner, block))
 		return true;
 	if (request->max_cell)
 		return block->tier > TIER_MINUTES && has_coarse_cells(planner, block);
 	return reaches_out(planner, block) &&
-	       (request->tight_edges || error > length_of(planner->time) / EDGE_PARTS);
+	       (request->tight_edges || error > time_length(planner->time) / EDGE_PARTS);
 }
 
 static int64_t cost_of(const struct planner *planner, const struct block *block)
@@ -83,7 +78,7 @@ static int64_t cost_of(const struct planner *planner, const struct block *block)
 	return BLOCK_COST + (is_read ? block->bytes : 0);
 }
 
-static void drop_marked(struct block_list *list)
+void blocks_drop_marked(struct block_list *list)
 {
 	size_t kept = 0;
 
@@ -128,7 +123,7 @@ static int split(struct planner *planner, enum tier tier, block_test *test, int6
 	}
 	ARRAY_FOREACH(at, chosen)
 		list->blocks.items[*at].id = 0;
-	drop_marked(list);
+	blocks_drop_marked(list);
 	return 0;
 }
 
@@ -183,7 +178,7 @@ static void drop_unwanted(struct planner *planner)
 		    (planner->daemon_only && block->origin != ORIGIN_DAEMON) ||
 		    (planner->request->detail == PLAN_RAW && block->tier != TIER_RAW))
 			block->id = 0;
-	drop_marked(planner->list);
+	blocks_drop_marked(planner->list);
 }
 
 /* If nothing else is left, a rollup serves the range that holds its middle, and so no other. */
@@ -194,13 +189,13 @@ static void round_inward(struct planner *planner)
 	ARRAY_FOREACH(block, planner->list->blocks)
 		has_inner |= block->tier == TIER_RAW || !reaches_out(planner, block);
 	ARRAY_FOREACH(block, planner->list->blocks) {
-		int64_t middle = block->time.from + length_of(block->time) / 2;
+		int64_t middle = block->time.from + time_length(block->time) / 2;
 
 		if (block->tier != TIER_RAW && reaches_out(planner, block) &&
 		    (has_inner || middle < planner->time.from || middle >= planner->time.to))
 			block->id = 0;
 	}
-	drop_marked(planner->list);
+	blocks_drop_marked(planner->list);
 }
 
 /* Rollups also serve a short @current whose first raw windows have gone. */
@@ -209,8 +204,8 @@ static int choose_current(struct planner *planner, const struct selection *selec
 {
 	AUTO(block_list_release) struct block_list raw = {0};
 
-	planner->daemon_only = length_of(planner->time) > CURRENT_RAW_NS;
-	if (planner->daemon_only || !length_of(planner->time))
+	planner->daemon_only = time_length(planner->time) > CURRENT_RAW_NS;
+	if (planner->daemon_only || !time_length(planner->time))
 		return 0;
 	if (store_list_blocks(planner->store, selection, "", &raw, err) < 0)
 		return err->code;
@@ -234,12 +229,12 @@ static void drop_raw_fringe(struct planner *planner)
 			                             MAX(rolled.to, block->time.to)};
 	}
 	if (!rolled.to || cost <= BUDGET ||
-	    length_of(all) - length_of(rolled) > length_of(all) / FRINGE_PARTS)
+	    time_length(all) - time_length(rolled) > time_length(all) / FRINGE_PARTS)
 		return;
 	ARRAY_FOREACH(block, planner->list->blocks)
 		if (block->origin == ORIGIN_DAEMON && !time_overlap(block->time, rolled))
 			block->id = 0;
-	drop_marked(planner->list);
+	blocks_drop_marked(planner->list);
 }
 
 int plan_blocks(struct store *store, const struct range *range, const struct plan_request *request,

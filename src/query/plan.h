@@ -24,3 +24,6 @@ struct plan_request {
 /* `ret` starts zeroed; release it also after a failure. A rollup may reach out of the range. */
 int plan_blocks(struct store *store, const struct range *range, const struct plan_request *request,
                 struct block_list *ret, struct error *err);
+
+/* Removes the blocks whose `id` was set to 0. */
+void blocks_drop_marked(struct block_list *list);

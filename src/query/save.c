@@ -7,8 +7,6 @@
 /* A snapshot counts all that it pins, so what a range would leave out must not be pinned. */
 static void drop_hidden_recordings(struct block_list *list)
 {
-	size_t kept = 0;
-
 	ARRAY_FOREACH(block, list->blocks) {
 		if (block->origin != ORIGIN_RECORD)
 			continue;
@@ -17,10 +15,7 @@ static void drop_hidden_recordings(struct block_list *list)
 			    block_watched(other, block->time))
 				block->id = 0;
 	}
-	ARRAY_FOREACH(block, list->blocks)
-		if (block->id)
-			list->blocks.items[kept++] = *block;
-	list->blocks.count = kept;
+	blocks_drop_marked(list);
 }
 
 /* Matchers are joined by a comma, so their braces must go. */
